@@ -1,0 +1,20 @@
+"""An automated valuation model: values, ranges, reasons, comparable sales and an equity audit."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that `parcelworth --help` waits for no numerical library.
+_HOMES = {
+    "InputError": "errors",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'parcelworth' has no attribute {name!r}")
+    return getattr(import_module(f"parcelworth.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Reasons, comparable sales, ratio studies and residuals: numbers only."""

@@ -1,0 +1,1 @@
+"""Fitted transforms: from a typed table to the columns that learners use."""

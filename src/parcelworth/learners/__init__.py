@@ -1,0 +1,1 @@
+"""Models that estimate a value, each behind one small protocol."""

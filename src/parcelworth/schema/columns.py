@@ -1,0 +1,65 @@
+"""What a column can be."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    """How the model uses a column."""
+
+    TARGET = "target"
+    ID = "id"  # the parcel, not the sale
+    DATE = "date"  # of the sale
+    SALE_YEAR = "sale_year"  # with SALE_MONTH, stands in for DATE
+    SALE_MONTH = "sale_month"
+    LAT = "lat"  # degrees north, or a projected northing
+    LON = "lon"  # degrees east, or a projected easting
+    PLACE = "place"
+    NUMBER = "number"  # yes/no columns, and dates other than the sale's, are numbers too
+    SCALE = "scale"  # ordered words
+    CATEGORY = "category"
+    ADDRESS = "address"  # names a comparable sale, and is not a feature
+    PART = "part"  # the target year's land or building value: an answer, never a feature
+    UNUSED = "unused"
+
+
+class Meaning(StrEnum):
+    """What a column says about a property. Recipes and the comparables' grid go by this."""
+
+    AREA = "area"  # the main floor area
+    OTHER_AREA = "other_area"  # basement, porch, one storey
+    LOT = "lot"
+    YEAR_BUILT = "year_built"
+    YEAR_REMODELED = "year_remodeled"
+    BEDROOMS = "bedrooms"
+    BATHROOMS = "bathrooms"
+    HALF_BATHROOMS = "half_bathrooms"
+    ROOMS = "rooms"
+    FLOORS = "floors"
+    GARAGE = "garage"
+    BASEMENT = "basement"  # its whole area
+    PORCH = "porch"
+    QUALITY = "quality"
+    GRADE = "grade"
+    CONDITION = "condition"
+    LAST_VALUE = "last_value"  # the target, in an earlier year
+    LAND_VALUE = "land_value"
+    BUILDING_VALUE = "building_value"
+    PROTEST = "protest"
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of the user's table.
+
+    Yearly columns such as `assessed_2018` have a `series` ("assessed") and a `year`; all the
+    years of a series share a meaning. Otherwise a meaning other than OTHER_AREA has one column.
+    """
+
+    name: str
+    role: Role
+    meaning: Meaning | None = None
+    levels: tuple[str, ...] = ()  # of a scale, worst first, as `tables.level_keys` spells them
+    series: str | None = None
+    year: int | None = None
+    why: str = ""  # for an unused column, the reason in plain words

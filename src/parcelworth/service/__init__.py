@@ -1,0 +1,1 @@
+"""The valuation service and its look-up page."""

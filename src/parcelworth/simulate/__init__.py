@@ -1,0 +1,1 @@
+"""Simulated sales and assessment rolls, with known effects."""

@@ -1,0 +1,1 @@
+"""Folds, recipes, tuning, stacking and calibration."""
