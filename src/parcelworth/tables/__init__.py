@@ -1,1 +1,39 @@
-"""Files to typed frames and back."""
+"""Files to typed frames and back: parsing, joining and safe writing."""
+
+from parcelworth.tables.atomic import atomic_file, atomic_folder, refuse_overwrite
+from parcelworth.tables.frames import as_cells
+from parcelworth.tables.joining import Details, JoinReport, load_details
+from parcelworth.tables.keys import as_text, id_keys, level_keys
+from parcelworth.tables.kinds import Kind
+from parcelworth.tables.limits import check_zip
+from parcelworth.tables.names import columns_of, match_names
+from parcelworth.tables.reading import read_batches, read_cells, read_table
+from parcelworth.tables.readings import CellError, Reading, apply_readings, infer_readings
+from parcelworth.tables.sources import find_files
+from parcelworth.tables.writing import write_table
+
+__all__ = [
+    "CellError",
+    "Details",
+    "JoinReport",
+    "Kind",
+    "Reading",
+    "apply_readings",
+    "as_cells",
+    "as_text",
+    "atomic_file",
+    "atomic_folder",
+    "check_zip",
+    "columns_of",
+    "find_files",
+    "id_keys",
+    "infer_readings",
+    "level_keys",
+    "load_details",
+    "match_names",
+    "read_batches",
+    "read_cells",
+    "read_table",
+    "refuse_overwrite",
+    "write_table",
+]

@@ -1,0 +1,125 @@
+"""What a column holds, judged from all its cells."""
+
+import re
+from enum import StrEnum
+
+import polars as pl
+
+from parcelworth.tables.amounts import UNREADABLE
+from parcelworth.tables.keys import as_text
+from parcelworth.tables.parsed import (
+    FEW,
+    NO,
+    YES,
+    Parsed,
+    ParsedAnswers,
+    ParsedDates,
+    ParsedNumbers,
+    distinct,
+    finite,
+)
+
+MAX_STRAY_SPELLINGS = 10
+MAX_STRAY_SHARE = 0.05
+_FEW_LEVELS = 12
+_LONG_CODE = 1e13
+_COMPACT_DATES = (19_000_101, 20_991_231)
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    DATE = "date"
+    YES_NO = "yes_no"
+    TEXT = "text"
+
+
+def recognise(column: pl.Series) -> tuple[Kind, Parsed | None]:
+    """The column's kind and, if it had to be parsed to tell, the parsed cells."""
+    if column.null_count() == len(column):
+        return Kind.TEXT, None
+    if column.dtype == pl.Boolean:
+        return Kind.YES_NO, None
+    if column.dtype in (pl.Date, pl.Datetime):
+        return Kind.DATE, None
+    if column.dtype.is_numeric():
+        return _kind_of_numbers(finite(column.cast(pl.Float64))), None
+    text = as_text(column)
+    for kind, parser in (
+        (Kind.NUMBER, ParsedNumbers),
+        (Kind.DATE, ParsedDates),
+        (Kind.YES_NO, ParsedAnswers),
+    ):
+        if _ruled_out(parser, text) or not _fits(parsed := parser(text)):
+            continue
+        if isinstance(parsed, ParsedNumbers):
+            return _numbers_or_codes(parsed)
+        if kind is not Kind.YES_NO or _are_answers(parsed):
+            return kind, parsed
+    return Kind.TEXT, None
+
+
+def _ruled_out(parser: type[Parsed], text: pl.Series) -> bool:
+    """Whether the first rows alone hold too many strays. It saves time, and changes no verdict."""
+    for rows in (FEW, len(text) // 12):
+        if FEW <= rows < len(text):
+            start = parser(text.head(rows))
+            if _too_many_strays(start, len(text)):
+                return True
+            if not start.unreadable and start.text.null_count() < rows:
+                break
+    return False
+
+
+def _too_many_strays(parsed: Parsed, rows: int) -> bool:
+    strays = parsed.unreadable
+    if not strays or len(strays) > MAX_STRAY_SPELLINGS:
+        return bool(strays)
+    return parsed.text.is_in(strays).sum() > max(MAX_STRAY_SHARE * rows, rows >= 5)
+
+
+def _fits(parsed: Parsed) -> bool:
+    if isinstance(parsed, ParsedNumbers) and parsed.integers is not None:
+        return True
+    unread = [cell for cell, pair in parsed.pairs.items() if pair == UNREADABLE]
+    filled = len(parsed.text) - parsed.text.null_count()
+    if len(parsed.unreadable) > MAX_STRAY_SPELLINGS:
+        return False
+    if blanks := list(set(unread).difference(parsed.unreadable)):
+        filled -= int(parsed.text.is_in(blanks).sum())
+    return filled > 0 and not _too_many_strays(parsed, filled)
+
+
+def _are_answers(parsed: Parsed) -> bool:
+    """A third word makes a category (Y, N, P), and a lone `F` or `T` is only a letter."""
+    words = {cell.strip().lower() for cell in parsed.pairs} & (YES | NO)
+    return not parsed.unreadable and bool(words) and words not in ({"f"}, {"t"}, {"si"})
+
+
+def _numbers_or_codes(parsed: ParsedNumbers) -> tuple[Kind, Parsed | None]:
+    text, values = parsed.text, parsed.values(0)
+    kind = _kind_of_numbers(values)
+    if kind is Kind.DATE:
+        return kind, ParsedDates(text)
+    padded = text.filter(text.str.starts_with("0") & (text.str.len_bytes() > 1))
+    if kind is Kind.TEXT or padded.str.contains(r"^0[0-9]+\s*$").any():
+        return Kind.TEXT, None
+    # Among a handful of classes such as 1, 2 and 4, a rare `2A` is one more class.
+    coded = any(re.search("[0-9]", cell) for cell in parsed.unreadable)
+    if coded and len(distinct(text)) <= _FEW_LEVELS + len(parsed.unreadable) < len(text) / 2:
+        return Kind.TEXT, None
+    return kind, parsed
+
+
+def _kind_of_numbers(values: pl.Series) -> Kind:
+    largest = values.max()
+    if not isinstance(largest, float) or (largest >= _LONG_CODE and is_whole(values)):
+        return Kind.TEXT
+    if _COMPACT_DATES[0] <= largest <= _COMPACT_DATES[1] and not any(
+        ParsedDates(as_text(part.unique())).unreadable for part in (values.head(FEW), values)
+    ):
+        return Kind.DATE
+    return Kind.NUMBER
+
+
+def is_whole(values: pl.Series) -> bool:
+    return all((part.floor() == part).all() for part in (values.head(FEW), values))

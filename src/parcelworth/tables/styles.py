@@ -1,0 +1,62 @@
+"""A file's style, written into its cells before they are parted from the evidence for it.
+
+Once files are stacked or joined, or one is cut into batches, `1.200` can no longer be settled by
+the rest of its own file. Such cells are rewritten in a form that has one reading.
+"""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+import polars as pl
+
+from parcelworth.tables.kinds import recognise
+from parcelworth.tables.names import columns_of
+from parcelworth.tables.parsed import FEW, Parsed, agreed
+
+_MARKED = r"^\W*[0-9][0-9 ']*[-.,/][0-9]"
+
+
+@dataclass
+class Style:
+    """What one file has shown so far of how it writes numbers and dates."""
+
+    shown: dict[tuple[type[Parsed], str], set[int]] = field(default_factory=dict)
+
+    def observe(self, cells: pl.DataFrame) -> dict[str, Parsed]:
+        """Take in the evidence, and return the columns that have cells with two readings."""
+        doubtful = {}
+        for name, column in columns_of(cells).items():
+            if column.dtype in (pl.String, pl.Enum) and _has_marks(column):
+                parsed = recognise(column)[1]
+                if parsed is not None:
+                    self.shown.setdefault((type(parsed), name), set()).update(parsed.styles)
+                    if parsed.twofold:
+                        doubtful[name] = parsed
+        return doubtful
+
+    def of_table(self, parser: type[Parsed]) -> set[int]:
+        return {style for (of, _), styles in self.shown.items() if of is parser for style in styles}
+
+    def of_column(self, name: str, parsed: Parsed) -> int | None:
+        return agreed(self.shown[type(parsed), name] or self.of_table(type(parsed)))
+
+    def pin(self, cells: pl.DataFrame, doubtful: dict[str, Parsed]) -> pl.DataFrame:
+        columns = columns_of(cells)
+        for name, parsed in doubtful.items():
+            if (style := self.of_column(name, parsed)) is not None:
+                spelt = {cell: _spell(pair[style]) for cell, pair in parsed.twofold.items()}
+                columns[name] = parsed.text.replace(spelt)
+        return pl.DataFrame(columns)
+
+
+def _has_marks(column: pl.Series) -> bool:
+    text = column.cast(pl.String)
+    if text.head(FEW).str.contains(_MARKED).any():
+        return True
+    return bool(text.str.contains_any([".", ",", "/"]).any())
+
+
+def _spell(value: float | date) -> str:
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(int(value)) if value.is_integer() else f"{value:.6f}"
