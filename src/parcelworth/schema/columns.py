@@ -63,3 +63,28 @@ class Column:
     series: str | None = None
     year: int | None = None
     why: str = ""  # for an unused column, the reason in plain words
+
+
+FEATURES = frozenset({Role.LAT, Role.LON, Role.PLACE, Role.NUMBER, Role.SCALE, Role.CATEGORY})
+SALE_TIME = frozenset({Role.DATE, Role.SALE_YEAR, Role.SALE_MONTH})
+TEXTUAL = frozenset({Role.ID, Role.ADDRESS, Role.PLACE, Role.CATEGORY, Role.SCALE})
+# A later table need not have these: they come back blank.
+OPTIONAL = SALE_TIME | {Role.ID, Role.ADDRESS}
+ONE_COLUMN = OPTIONAL | {Role.TARGET, Role.LAT, Role.LON}
+
+
+def unused(name: str, why: str) -> Column:
+    """A column that is left out, with the reason."""
+    return Column(name, Role.UNUSED, why=why)
+
+
+class Reason(StrEnum):
+    """Why a row is left out of training."""
+
+    BLANK = "blank price"
+    NEGATIVE = "negative value"
+    TOKEN = "token price"
+    BUNDLE = "multi-parcel deed"
+    DUPLICATE = "duplicate"
+    SLIP = "digit slip"
+    USER = "excluded by you"

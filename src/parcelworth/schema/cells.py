@@ -1,0 +1,50 @@
+"""Typing a table before it is known which of its columns will be used."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import polars as pl
+
+from parcelworth.schema.config import Config
+from parcelworth.tables import CellError, Reading, as_text
+from parcelworth.tables.inference import type_cells
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Numbers as Float64, dates and text. A column with a doubt is read only provisionally."""
+
+    table: pl.DataFrame
+    readings: dict[str, Reading]
+    doubts: dict[str, CellError]  # to raise if the column is used as a number or a date
+
+
+def type_leniently(cells: pl.DataFrame, config: Config) -> Typed:
+    """Type every column, putting off the complaint about one that reads two ways."""
+    doubts: dict[str, CellError] = {}
+    while True:
+        try:
+            table, readings = type_cells(
+                cells, text=doubts, decimal=config.decimal, day_first=config.day_first
+            )
+            break
+        except CellError as error:
+            doubts[error.column] = error
+    columns = {column.name: column for column in table}
+    for name in doubts:
+        with suppress(CellError):  # it mixes styles or units, and stays text
+            one, reading = type_cells(cells[name].to_frame(), text=(), decimal=".", day_first=False)
+            columns[name], readings[name] = one[name], reading[name]
+    return Typed(pl.DataFrame([_plain(c) for c in columns.values()]), readings, doubts)
+
+
+def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+    """Some columns by their exact names: `select` takes `*` and `^a$` for patterns."""
+    return pl.DataFrame([frame[name] for name in names])
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    if column.dtype.is_numeric():
+        return column.cast(pl.Float64)
+    return column if column.dtype == pl.Date else as_text(column)

@@ -1,0 +1,89 @@
+"""The one description of a run."""
+
+import tomllib
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from parcelworth.errors import InputError, suggestion
+from parcelworth.schema.columns import Meaning, Reason, Role
+
+
+class _Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"there is no setting '{key}'.{suggestion(key, cls.model_fields)}")
+        return given
+
+
+class Screening(_Settings):
+    """The user's word on which sales to train on. Rows count from 1, as in excluded.csv."""
+
+    keep_ids: list[str] = []
+    keep_rows: list[int] = []
+    exclude_ids: list[str] = []
+    exclude_rows: list[int] = []
+    exclude_where: str | None = None
+    allow: list[Reason] = []  # checks to switch off
+
+
+class Config(_Settings):
+    """Everything that decides a run. What is not given is guessed."""
+
+    target: str | None = None
+    metric: Literal["rmsle", "rmse", "mae"] = "rmsle"
+    effort: Literal["quick", "standard", "best"] = "standard"
+    recipe: str | None = None
+    as_of: date | None = None
+    own_sales: bool = False
+    where: str | None = None
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    join: list[str] = []
+    keep: list[str] = []
+    outputs: list[str] = []
+    roles: dict[str, Role] = {}
+    meanings: dict[str, Meaning | Literal["none"]] = {}
+    scales: dict[str, list[str]] = {}
+    screening: Screening = Screening()
+    derived: dict[str, str] = {}
+    recipes: dict[str, dict[str, Any]] = {}
+    submission: dict[str, Any] | None = None
+
+    @classmethod
+    def checked(cls, settings: dict[str, Any], source: str = "the settings") -> Self:
+        """Build a Config from plain data, with faults reported as one InputError."""
+        try:
+            return cls.model_validate(settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            key = ".".join(str(part) for part in fault["loc"][:2])
+            if fault["type"] == "value_error":
+                problem = str(fault["ctx"]["error"])
+            else:
+                problem = f"{fault['input']!r} will not do. {fault['msg']}."
+            raise InputError(f"In {source}{f', at {key}' if key else ''}: {problem}") from error
+
+    def to_toml(self) -> str:
+        """Text that `load_config` reads back to an equal Config."""
+        return tomli_w.dumps(self.model_dump(exclude_none=True))
+
+
+def load_config(path: str | Path) -> Config:
+    """Read a config.toml."""
+    try:
+        settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from error
+    return Config.checked(settings, str(path))

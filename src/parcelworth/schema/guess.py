@@ -1,0 +1,198 @@
+"""Every column's role and meaning: the guesses, the user's word on them, then the guards."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import polars as pl
+
+from parcelworth.errors import InputError, suggestion
+from parcelworth.schema.columns import FEATURES, ONE_COLUMN, Column, Meaning, Role, unused
+from parcelworth.schema.config import Config
+from parcelworth.schema.leaks import find_leaks
+from parcelworth.schema.meanings import guess_meanings
+from parcelworth.schema.names import split_year, words
+from parcelworth.schema.protected import why_protected
+from parcelworth.schema.roles import feature_role, guess_roles
+from parcelworth.schema.scales import find_scale
+from parcelworth.schema.schema import listing
+from parcelworth.schema.sql import Derived
+from parcelworth.schema.survey import Profile, Profiles
+from parcelworth.schema.yearly import add_years, find_calendar, part_meaning, same_year_values
+from parcelworth.tables import level_keys
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Guess:
+    columns: dict[str, Column]
+    protected: set[str]
+    notes: list[str]
+
+
+def resolve(name: str, known: Collection[str], what: str) -> list[str]:
+    """The columns that the user means by a name: itself in any letter case, or a whole series."""
+    if name in known:
+        return [name]
+    folded = " ".join(name.lower().split())
+    alike = [other for other in known if " ".join(other.lower().split()) == folded]
+    if found := alike[:1] or [other for other in known if split_year(other)[0] == folded]:
+        return found
+    hint = suggestion(name, known) or f" The columns are {listing(sorted(known))}."
+    raise InputError(f"There is no column '{name}' ({what}).{hint}")
+
+
+def guess_columns(
+    profiles: Profiles, config: Config, derived: Derived, lacking: Collection[str] = ()
+) -> Guess:
+    """Settle every column. `config` spells names as the table does; PARCELS lacks `lacking`."""
+    target = profiles[config.target] if config.target else None
+    protected = {name: why for name, c in profiles.items() if (why := why_protected(c))}
+    protected.pop(config.target or "", None)
+    given = _given_columns(profiles, config, protected)
+    last = [name for name, meaning in config.meanings.items() if meaning == Meaning.LAST_VALUE]
+    calendar = find_calendar(profiles, target, last)
+
+    free = {name: column for name, column in profiles.items() if name not in given}
+    taken = {column.role for column in given.values()}
+    columns = guess_roles(free, taken, target, is_roll=bool(calendar.last_values))
+    for name in config.keep:
+        if name in columns and columns[name].role == Role.UNUSED:
+            columns[name] = feature_role(profiles[name])
+    columns = add_years(dict(sorted((columns | given).items())), profiles, calendar, given)
+
+    notes = []
+    if protected:
+        notes.append(f"Never used, since they describe people: {listing(sorted(protected))}.")
+    answers = _unkept(same_year_values(columns, profiles, calendar), config)
+    if answers:
+        notes.append(
+            f"Not features, since they are set along with the target: {listing([*answers])}."
+        )
+    columns |= answers
+    if absent := _absent(columns, lacking):
+        notes.append(f"Not used, since the parcels to value lack them: {listing(absent)}.")
+    columns |= {name: unused(name, "the parcels to value lack it") for name in absent}
+    leaks = (
+        _unkept(find_leaks(columns, profiles, target, calendar.earlier), config) if target else {}
+    )
+    columns |= {name: unused(name, f"a leak: {why}") for name, why in leaks.items()}
+    notes += [
+        f"Not used: {name} {why}. If it is known beforehand, pass --keep."
+        for name, why in leaks.items()
+    ]
+    barred = {
+        *protected,
+        *answers,
+        *leaks,
+        *(c.name for c in columns.values() if c.role == Role.PART),
+    }
+    for expression in derived.expressions:
+        tainted = [name for name in expression.sources if name in barred or name in lacking]
+        if tainted and expression.name in columns:
+            columns[expression.name] = unused(expression.name, f"made from {tainted[0]}")
+            notes.append(f"Not used: {expression.name} is made from {tainted[0]}.")
+
+    meanings = {
+        name: None if meaning == "none" else Meaning(meaning)
+        for name, meaning in config.meanings.items()
+        if columns[name].role in FEATURES
+    }
+    _check_meanings(columns, meanings)
+    columns = guess_meanings(columns, profiles, meanings)
+    return Guess({n: _finished(c, config) for n, c in columns.items()}, set(protected), notes)
+
+
+def _unkept(found: dict[str, T], config: Config) -> dict[str, T]:
+    return {name: item for name, item in sorted(found.items()) if name not in config.keep}
+
+
+def _absent(columns: dict[str, Column], lacking: Collection[str]) -> list[str]:
+    absent = {name for name in lacking if columns[name].role in FEATURES}
+    pair = {name for name, column in columns.items() if column.role in (Role.LAT, Role.LON)}
+    return sorted(absent | pair if absent & pair else absent)
+
+
+def _finished(column: Column, config: Config) -> Column:
+    if column.role == Role.UNUSED:
+        return unused(column.name, column.why)
+    if column.role == Role.PART:
+        named = config.meanings.get(column.name, "none")
+        meaning = Meaning(named) if named != "none" else column.meaning
+        return replace(column, meaning=meaning or part_meaning(words(column.name)))
+    return column
+
+
+def _given_columns(
+    profiles: Profiles, config: Config, protected: dict[str, str]
+) -> dict[str, Column]:
+    """The columns whose role is not to be guessed."""
+    roles = dict.fromkeys(config.scales, Role.SCALE) | config.roles
+    roles = {
+        name: role
+        for name, role in roles.items()
+        if role != Role.TARGET and not (name in config.keep and role in (Role.UNUSED, Role.PART))
+    }
+    if config.target:
+        roles[config.target] = Role.TARGET
+    given = {
+        name: unused(name, protected[name])
+        if name in protected
+        else _given_column(profiles[name], roles[name], config.scales.get(name))
+        for name in sorted({*roles, *protected})
+    }
+    for role in sorted(ONE_COLUMN):
+        if len(rivals := [name for name, column in given.items() if column.role == role]) > 1:
+            raise InputError(f"Only one column can have the role '{role}': {listing(rivals)} do.")
+    return given
+
+
+def _given_column(column: Profile, role: Role, levels: list[str] | None) -> Column:
+    if role == Role.UNUSED:
+        return unused(column.name, column.emptiness or "left out by the settings")
+    if role == Role.DATE and column.holds_years:
+        role = Role.SALE_YEAR
+    counted = role in (Role.TARGET, Role.NUMBER, Role.LAT, Role.LON, Role.SALE_YEAR, Role.PART)
+    wrong = (counted and column.is_text) or (role == Role.DATE and not column.is_date)
+    if role == Role.TARGET and not column.is_number:
+        wrong = True
+    if wrong:
+        raise InputError(
+            f"'{column.name}' cannot be the {role} column: {_example(column)}. "
+            f"It must hold {'dates' if role == Role.DATE else 'numbers'}. "
+            "Choose another column, or correct its cells."
+        )
+    if role != Role.SCALE:
+        return Column(column.name, role)
+    order = _keys(levels) if levels else find_scale(column.words, column.distinct.cast(pl.String))
+    if not order:
+        raise InputError(
+            f"The order of the levels of '{column.name}' is not known. "
+            "List them under [scales], worst first."
+        )
+    return Column(column.name, role, levels=order)
+
+
+def _example(column: Profile) -> str:
+    """A cell that shows what the column holds: one that is no number, if there is any."""
+    text = column.full.cast(pl.String)
+    for rows in (text.str.contains(r"\pL"), text.is_not_null()):
+        if (row := rows.arg_true().first()) is not None:
+            return f"row {int(row) + 1} holds '{text[int(row)][:40]}'"  # type: ignore[arg-type]
+    return "it is empty"
+
+
+def _keys(levels: Iterable[str]) -> tuple[str, ...]:
+    keys = pl.DataFrame({"level": list(levels)}).select(level_keys(pl.col("level"))).to_series()
+    return tuple(keys.drop_nulls().unique(maintain_order=True))
+
+
+def _check_meanings(columns: dict[str, Column], meanings: dict[str, Meaning | None]) -> None:
+    holders = defaultdict(set)
+    for name, meaning in meanings.items():
+        holders[meaning].add(columns[name].series or name)
+    for meaning, names in holders.items():
+        if meaning not in (None, Meaning.OTHER_AREA) and len(names) > 1:
+            raise InputError(f"Only one column can mean '{meaning}': {listing(sorted(names))} do.")

@@ -1,0 +1,160 @@
+"""Which column is the floor area, the lot, the year built and so on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from parcelworth.schema.columns import Column, Meaning, Role
+from parcelworth.schema.names import is_money
+from parcelworth.schema.roles import best
+from parcelworth.schema.survey import Profile, Profiles, rank_correlation
+
+_NOT_ITS_OWN = "ratio average nearby change"
+_ANNEX = "garage basement porch portion"
+_MONEY = "value assessed taxable market"
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """A name must have one idea from each of `needs`, and none from `never`."""
+
+    meaning: Meaning
+    needs: tuple[str, ...]
+    never: str = ""
+    better: str = "total"
+    fits: Callable[[Profile], bool] = lambda column: True
+
+
+def _count(column: Profile) -> bool:
+    return column.is_number and column.median <= 30
+
+
+def _years(column: Profile) -> bool:
+    return column.holds_years
+
+
+def _amounts(column: Profile) -> bool:
+    return column.is_number and len(column.distinct) > 2
+
+
+_RULES = (
+    _Rule(Meaning.LAND_VALUE, ("land lot", _MONEY), "area acres", "value", _amounts),
+    _Rule(Meaning.BUILDING_VALUE, ("building", _MONEY), "area", "value", _amounts),
+    _Rule(Meaning.PROTEST, ("protest",), "date value"),
+    _Rule(Meaning.YEAR_REMODELED, ("remodeled",), _ANNEX, fits=_years),
+    _Rule(Meaning.YEAR_BUILT, ("built",), _ANNEX, fits=_years),
+    _Rule(Meaning.LOT, ("lot land parcel", "area acres"), "living building", fits=_amounts),
+    _Rule(Meaning.LOT, ("acres",), fits=_amounts),
+    _Rule(Meaning.HALF_BATHROOMS, ("half", "bath"), _ANNEX, fits=_count),
+    _Rule(Meaning.BATHROOMS, ("bath",), "half basement area quality", "total full", _count),
+    _Rule(Meaning.BEDROOMS, ("bedroom",), "basement area", fits=_count),
+    _Rule(Meaning.ROOMS, ("room",), "bedroom bath basement area", fits=_count),
+    _Rule(Meaning.FLOORS, ("floors",), "area", fits=_count),
+    _Rule(Meaning.FLOORS, ("floor", "number"), "area unit", fits=_count),
+    _Rule(Meaning.GARAGE, ("garage",), f"built year quality condition {_MONEY}", "area"),
+    _Rule(
+        Meaning.BASEMENT, ("basement",), "living portion bath", "total area", lambda c: c.median > 9
+    ),
+    _Rule(Meaning.PORCH, ("porch",), _MONEY, "total area", _amounts),
+    _Rule(Meaning.QUALITY, ("quality",), f"{_ANNEX} area school air"),
+    _Rule(Meaning.GRADE, ("grade",), f"{_ANNEX} area school room bedroom bath"),
+    _Rule(Meaning.GRADE, ("building built", "class"), fits=lambda column: column.is_text),
+    _Rule(Meaning.CONDITION, ("condition",), f"{_ANNEX} sale"),
+)
+_ORDERED = {Meaning.QUALITY, Meaning.GRADE, Meaning.CONDITION}
+
+
+def guess_meanings(
+    columns: dict[str, Column], profiles: Profiles, given: dict[str, Meaning | None]
+) -> dict[str, Column]:
+    """Give the columns their meanings. A series is judged by its latest usable year."""
+    usable = [c for c in columns.values() if c.role in (Role.NUMBER, Role.SCALE)]
+    latest = {_group(c): c for c in sorted(usable, key=lambda c: c.year or 0)}
+    found: dict[tuple[bool, str], Meaning | None] = {
+        _group(c): c.meaning for c in usable if c.meaning
+    }
+    overruled = set(given.values()) - {Meaning.OTHER_AREA}
+    found = {group: meaning for group, meaning in found.items() if meaning not in overruled}
+    found |= {_group(columns[name]): meaning for name, meaning in given.items()}
+
+    def free() -> list[Profile]:
+        names = sorted(c.name for group, c in latest.items() if group not in found)
+        return [profiles[name] for name in names if not profiles[name].words.has(_NOT_ITS_OWN)]
+
+    def claim(meaning: Meaning, column: Profile | None) -> None:
+        if column and (meaning == Meaning.OTHER_AREA or meaning not in found.values()):
+            found[_group(columns[column.name])] = meaning
+
+    for rule in _RULES:
+        fitting = [c for c in free() if rule.meaning in _ORDERED or not c.is_text]
+        claim(rule.meaning, _best_match(rule, fitting))
+    target = next((profiles[c.name] for c in columns.values() if c.role == Role.TARGET), None)
+    claim(Meaning.AREA, _main_area(free(), target))
+    for column in free():
+        if _is_floor_space(column):
+            claim(Meaning.OTHER_AREA, column)
+    meanings = {c.name: found.get(_group(c)) for c in usable}
+    return {
+        name: replace(column, meaning=meanings.get(name, column.meaning))
+        for name, column in columns.items()
+    }
+
+
+def _group(column: Column) -> tuple[bool, str]:
+    return column.series is None, column.series or column.name
+
+
+def _best_match(rule: _Rule, columns: list[Profile]) -> Profile | None:
+    def score(column: Profile) -> float:
+        name = column.words
+        if not name.has(*rule.needs) or name.has(rule.never) or not rule.fits(column):
+            return 0
+        return 100 + 3 * len(name & set(rule.better.split())) - len(name)  # the plainest name
+
+    return best(columns, score)
+
+
+def _is_floor_space(column: Profile) -> bool:
+    name = column.words
+    elsewhere = name.has("lot land acres parcel place price value population")
+    return name.has("area living") and not elsewhere and column.is_number and column.median > 5
+
+
+def _main_area(columns: list[Profile], target: Profile | None) -> Profile | None:
+    def strength(column: Profile) -> float:
+        coverage = float(np.mean(column.numbers > 0))
+        return coverage * (1 + (rank_correlation(column, target) if target else 0))
+
+    def is_whole_home(column: Profile) -> bool:
+        name = column.words
+        numbered = any(word.isdigit() for word in name)
+        partial = name.has("portion quality room") and not name.has("living", "area")
+        return not (numbered or partial or name.has("garage basement porch quality"))
+
+    spaces = [column for column in columns if _is_floor_space(column)]
+    if named := best(filter(is_whole_home, spaces), strength):
+        return named
+    if target is None:
+        return None
+    likely = [
+        column
+        for column in columns
+        if (column.words.unknown or column in spaces)
+        and not column.words.has("garage basement porch")
+        and _is_size_like(column)
+        and rank_correlation(column, target) > 0.3
+    ]
+    return best(likely, strength)
+
+
+def _is_size_like(column: Profile) -> bool:
+    """Whether the values could be the floor areas of homes, in square metres or feet."""
+    if not column.is_number or column.levels < 15 or is_money(column.words):
+        return False
+    low, high = np.quantile(column.known, [0.1, 0.9])
+    return bool(
+        (60 <= column.median <= 300 or 600 <= column.median <= 4000)
+        and low > 0
+        and 1.3 < high / low < 10
+    )

@@ -1,0 +1,36 @@
+"""Columns about people, which must have no say in a value."""
+
+from parcelworth.schema.names import Words
+from parcelworth.schema.survey import Profile
+
+_PROTECTED_LEVELS = (
+    {"male", "female"},
+    {"white", "black", "hispanic", "latino", "asian", "african american", "caucasian"},
+    {"christian", "catholic", "protestant", "muslim", "jewish", "hindu", "buddhist"},
+)
+_PAINT = {"white", "black"}
+_TRAIT = "race, ethnicity, religion or sex"
+_PERSON = "about a person"
+
+
+def why_protected(column: Profile) -> str:
+    """Why a column may never be a feature, or "" if it may."""
+    name = column.words
+    if _names_trait(name):
+        return _TRAIT
+    if column.is_text and column.levels <= 20:
+        for levels in _PROTECTED_LEVELS:
+            found = levels.intersection(column.keys.drop_nulls().unique())
+            if len(found) >= 2 and found != _PAINT and not name.has("place street school"):
+                return _TRAIT
+    a_name = name.has("name") and name.only("name portion last full middle given family")
+    a_person = name.has("person") and not name.has("occupied type class ratio")
+    if (a_person and (column.is_text or name.has("id place"))) or (a_name and len(name) > 1):
+        return _PERSON
+    return ""
+
+
+def _names_trait(name: Words) -> bool:
+    """Whether a name speaks of race, ethnicity, religion or sex."""
+    counted = name.has("ratio population number person tract place total") or len(name) == 1
+    return (name.has("race") and not name.has("dist distance")) or (name.has("colour") and counted)

@@ -1,0 +1,180 @@
+"""How to read a later table, exactly as the training table was read."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+
+from parcelworth.errors import InputError, suggestion
+from parcelworth.schema.columns import FEATURES, OPTIONAL, Column, Meaning, Role
+from parcelworth.schema.sql import Derived
+from parcelworth.tables import Reading, apply_readings, match_names
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
+_LISTED = 6
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Every column's role, and the way its cells were read. Plain data, stored in the model."""
+
+    target: str
+    columns: tuple[Column, ...]  # sorted by name
+    readings: dict[str, Reading]  # of the columns that `read` returns
+    derived: Derived = field(default_factory=Derived)  # those that are features
+    output_names: tuple[str, ...] = ()
+    output_derived: Derived = field(default_factory=Derived)
+    in_degrees: bool = True  # or else the coordinates are projected
+
+    def named(self, *roles: Role) -> list[Column]:
+        """The columns that have one of these roles."""
+        return [column for column in self.columns if column.role in roles]
+
+    def one(self, role: Role) -> str | None:
+        """The name of the column that has this role."""
+        return next((column.name for column in self.columns if column.role == role), None)
+
+    def meaning(self, meaning: Meaning) -> str | None:
+        """The feature that has this meaning. For a series, its latest usable year."""
+        found = [column for column in self.named(*FEATURES) if column.meaning == meaning]
+        return max(found, key=lambda column: column.year or 0).name if found else None
+
+    @cached_property
+    def series(self) -> dict[str, dict[int, str]]:
+        """The usable yearly columns, by series and then by rising year."""
+        series: dict[str, dict[int, str]] = {}
+        for column in sorted(self.named(*FEATURES), key=lambda c: (c.series or "", c.year or 0)):
+            if column.series is not None and column.year is not None:
+                series.setdefault(column.series, {})[column.year] = column.name
+        return series
+
+    @property
+    def target_year(self) -> int | None:
+        """The target's year in its series. It is 1 where last year's value names no year."""
+        return next((column.year for column in self.named(Role.TARGET)), None)
+
+    @property
+    def is_roll(self) -> bool:
+        """Whether the target is the next year of a series of values."""
+        return self.meaning(Meaning.LAST_VALUE) is not None
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The user's columns that a later file should have."""
+        made = {expression.name for expression in self.derived.expressions}
+        return tuple(sorted({*self.readings, *self.derived.readings} - made))
+
+    @cached_property
+    def _optional(self) -> frozenset[str]:
+        return frozenset(column.name for column in self.named(*OPTIONAL))
+
+    def read(self, cells: pl.DataFrame, partial: bool = False) -> pl.DataFrame:
+        """The used columns of a table, typed. With `partial`, absent columns are blank."""
+        cells = _gather(cells, self.inputs, self.inputs if partial else self._optional)
+        if self.derived.expressions:
+            cells = cells.hstack(self.derived.evaluate(cells))
+        return self.tidy(apply_readings(cells, self.readings))
+
+    def tidy(self, typed: pl.DataFrame) -> pl.DataFrame:
+        """Blank the coordinates that cannot be right."""
+        if not self._coordinates:
+            return typed
+        lat, lon = (typed[name].to_numpy() for name in self._coordinates)
+        wrong = (lat == 0) & (lon == 0) | (lat != lat) | (lon != lon)
+        if self.in_degrees:
+            wrong |= (abs(lat) > 90) | (abs(lon) > 180)
+        if not wrong.any():
+            return typed
+        return typed.with_columns(typed[n].set(pl.Series(wrong), None) for n in self._coordinates)
+
+    @cached_property
+    def _coordinates(self) -> tuple[str, ...]:
+        lat, lon = self.one(Role.LAT), self.one(Role.LON)
+        return (lat, lon) if lat and lon else ()
+
+    def outputs(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The further columns for values.csv: inputs as they were given, and derived ones."""
+        derived = self.output_derived
+        made = {expression.name for expression in derived.expressions}
+        wanted = sorted({*derived.readings, *self.output_names} - made)
+        cells = _gather(cells, wanted, {self.target, *self._optional})
+        return cells.hstack(derived.evaluate(cells) if made else [])[list(self.output_names)]
+
+    def sale_dates(self, table: pl.DataFrame) -> pl.Series | None:
+        """Each row's date of sale. A year, or a year and month, is taken at its middle."""
+        if name := self.one(Role.DATE):
+            return table[name]
+        if not (name := self.one(Role.SALE_YEAR)):
+            return None
+        when = pl.lit(table[name])
+        year = pl.when(when.is_between(1000, 3000)).then(when.floor().cast(pl.Int32, strict=False))
+        days = pl.when(when % 1 > 0).then(when % 1 * 365).otherwise(181).cast(pl.Int32)
+        dates = pl.date(year, 1, 1) + pl.duration(days=days)
+        if name := self.one(Role.SALE_MONTH):
+            dates = pl.coalesce(pl.date(year, _month_numbers(table[name]), 15), dates)
+        return pl.select(dates.cast(pl.Date).alias("date")).to_series()
+
+    def describe(self) -> list[str]:
+        """The guesses, in a few lines."""
+        kind = "the next year of a roll" if self.is_roll else "a price"
+        listed = {
+            "Id": [column.name for column in self.named(Role.ID)],
+            "Sale date": [c.name for c in self.named(Role.DATE, Role.SALE_YEAR, Role.SALE_MONTH)],
+            "Coordinates": list(self._coordinates),
+            "Places": [column.name for column in self.named(Role.PLACE)],
+            "Size": [name for m in (Meaning.AREA, Meaning.LOT) if (name := self.meaning(m))],
+            "History": [
+                f"{series} {min(years)}–{max(years)}"
+                for series, years in self.series.items()
+                if len(years) > 1
+            ],
+            "Left out": [column.name for column in self.named(Role.UNUSED, Role.PART)],
+        }
+        counts = ", ".join(
+            f"{len(found)} {label}"
+            for label, role in (
+                ("numeric", Role.NUMBER),
+                ("ordered", Role.SCALE),
+                ("categorical", Role.CATEGORY),
+            )
+            if (found := self.named(role))
+        )
+        return [
+            f"Target: {self.target} ({kind})",
+            *(f"{label}: {listing(names)}" for label, names in listed.items() if names),
+            *([f"Features: {counts}"] if counts else []),
+        ]
+
+
+def listing(names: list[str]) -> str:
+    """A few names, and how many more there are."""
+    more = len(names) - _LISTED
+    return ", ".join(names) if more < 2 else f"{', '.join(names[:_LISTED])} and {more} more"
+
+
+def _month_numbers(months: pl.Series) -> pl.Series:
+    if months.dtype == pl.String:
+        numbers = {name: number for number, name in enumerate(_MONTHS.split(), 1)}
+        short = months.str.strip_chars().str.to_lowercase().str.head(3)
+        months = short.replace_strict(numbers, default=None, return_dtype=pl.Int32)
+    return months.set(~months.is_between(1, 12).fill_null(True), None).cast(pl.Int32)
+
+
+def _gather(
+    cells: pl.DataFrame, wanted: Collection[str], optional: Collection[str]
+) -> pl.DataFrame:
+    """The wanted columns under their training names, with blanks for absent optional ones."""
+    cells = match_names(cells, wanted)
+    present = set(cells.columns)
+    absent = [name for name in wanted if name not in present]
+    if missing := [name for name in absent if name not in optional]:
+        raise InputError(
+            f"The table lacks {'a column' if len(missing) == 1 else 'columns'} that the model "
+            f"uses: {listing(missing)}.{suggestion(missing[0], present - set(wanted))} "
+            "Add it, even if blank, or train with this table as PARCELS."
+        )
+    blank = pl.Series(dtype=pl.String).extend_constant(None, cells.height) if absent else None
+    return pl.DataFrame(
+        [cells[n] if blank is None or n in present else blank.alias(n) for n in wanted]
+    )

@@ -1,0 +1,147 @@
+"""From cells and settings to typed columns with roles: the step that every command shares."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import polars as pl
+
+from parcelworth.errors import InputError
+from parcelworth.schema.cells import Typed, pick, type_leniently
+from parcelworth.schema.columns import TEXTUAL, Role
+from parcelworth.schema.config import Config
+from parcelworth.schema.guess import Guess, guess_columns, resolve
+from parcelworth.schema.names import words
+from parcelworth.schema.protected import why_protected
+from parcelworth.schema.roles import find_id, id_score
+from parcelworth.schema.sql import Derived, derive, matching, mentions
+from parcelworth.schema.survey import Profiles, is_blank, survey
+from parcelworth.tables import Kind, Reading, match_names
+
+_FILLED_BY_CHANCE = 20  # blank in fewer cells than this, a column of PARCELS may just be sparse
+
+
+@dataclass(frozen=True)
+class Study:
+    """A whole table, typed by its own cells. The guesses rest on the `selected` rows."""
+
+    cells: pl.DataFrame  # with the derived features
+    typed: pl.DataFrame
+    readings: dict[str, Reading]
+    selected: pl.Series
+    profiles: Profiles
+    derived: Derived
+    lacking: Collection[str]  # in PARCELS
+    guess: Guess
+    config: Config  # with names spelt as the table spells them
+
+
+def study(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = None) -> Study:
+    """Type the columns and settle their roles."""
+    if cells.is_empty():
+        raise InputError("The table has no rows. Check the file, and the sheet if it has several.")
+    config = _respelt(config, [*cells.columns, *config.derived])
+    typed = type_leniently(cells, config)
+    if config.target in typed.doubts:
+        raise typed.doubts[config.target]
+    result = _study(cells, typed, config, parcels)
+    conditions = filter(None, (config.where, config.screening.exclude_where))
+    computed = {*result.derived.readings, *(name for sql in conditions for name in mentions(sql))}
+    for name, doubt in typed.doubts.items():
+        role = result.guess.columns[name].role
+        # Numbers in mixed styles stay text, and must not slip through as a category or free text.
+        mixed = typed.readings[name].kind == Kind.TEXT and role != Role.ID
+        chosen = name in config.roles or name in result.lacking or name in result.guess.protected
+        if name in computed or role not in TEXTUAL | {Role.UNUSED} or (mixed and not chosen):
+            raise doubt
+    return result
+
+
+def guess_id(cells: pl.DataFrame, config: Config) -> str | None:
+    """The parcel id's column, which a join needs before anything else is known."""
+    for name, role in config.roles.items():
+        if role == Role.ID:
+            return resolve(name, cells.columns, "the id")[0]
+    free = [n for n in cells.columns if n != config.target and n not in config.roles]
+    # Most tables name their id: look at the other columns only if this one does not.
+    named = [name for name in free if words(name).has("id parcel roll")]
+    for names in (named, free):
+        if names and cells.height:
+            typed = type_leniently(pick(cells, names), config)
+            profiles = survey(typed.table, typed.readings)
+            found = find_id(c for c in profiles.values() if not why_protected(c))
+            if found and (names is free or id_score(found) > 2):
+                return found.name
+    return None
+
+
+def _study(cells: pl.DataFrame, read: Typed, config: Config, parcels: pl.DataFrame | None) -> Study:
+    typed, readings = read.table, read.readings
+    selected = pl.repeat(True, cells.height, eager=True)
+    if config.where:
+        selected = matching(config.where, cells, readings)
+        if not selected.any():
+            raise InputError(f"No row meets `{config.where}`. Text must match in letter case.")
+    derived = derive(config.derived, cells, readings, selected)
+    given = cells.columns
+    if features := _derived_features(derived, config):
+        made = pick(pl.DataFrame(derived.evaluate(cells)), features)
+        read = type_leniently(made, config)
+        cells, typed = cells.hstack(made), typed.hstack(read.table)
+        readings = readings | read.readings
+    profiles = survey(typed.filter(selected) if config.where else typed, readings)
+    lacking = () if parcels is None else _lacking(parcels, given, profiles)
+    about = {
+        key: {name: item for name, item in getattr(config, key).items() if name in profiles}
+        for key in ("roles", "meanings", "scales")
+    }
+    guess = guess_columns(profiles, config.model_copy(update=about), derived, lacking)
+    return Study(cells, typed, readings, selected, profiles, derived, lacking, guess, config)
+
+
+def _derived_features(derived: Derived, config: Config) -> list[str]:
+    features = []
+    for expression in derived.expressions:
+        role = config.roles.get(expression.name)
+        if role == Role.UNUSED or (role is None and expression.name in config.outputs):
+            continue
+        if config.target in expression.sources:
+            raise InputError(
+                f"The derived column '{expression.name}' reads the target, '{config.target}', so "
+                "it cannot be a feature. Remove it, or list it under outputs."
+            )
+        features.append(expression.name)
+    return features
+
+
+def _lacking(parcels: pl.DataFrame, names: Collection[str], profiles: Profiles) -> list[str]:
+    """The columns that PARCELS does not have, or leaves blank where training would not."""
+    parcels = match_names(parcels, names)
+
+    def lacks(name: str) -> bool:
+        if name not in parcels.columns:
+            return True
+        if parcels.height * profiles[name].filled < _FILLED_BY_CHANCE:
+            return False
+        column = parcels[name]
+        return is_blank(column.head(100)) and is_blank(column.unique())
+
+    return [name for name in names if lacks(name)]
+
+
+def _respelt(config: Config, known: list[str]) -> Config:
+    """The same settings, with each name checked and spelt as the table spells it."""
+    update: dict[str, object] = {
+        key: {
+            column: item
+            for name, item in getattr(config, key).items()
+            for column in resolve(name, known, f"named under {key}")
+        }
+        for key in ("roles", "meanings", "scales")
+    }
+    for key in ("keep", "outputs"):
+        named = (resolve(name, known, f"named under {key}") for name in getattr(config, key))
+        update[key] = list(dict.fromkeys(column for columns in named for column in columns))
+    if config.target:
+        columns = [name for name in known if name not in config.derived]
+        update["target"] = max(resolve(config.target, columns, "the target"))
+    return config.model_copy(update=update)
