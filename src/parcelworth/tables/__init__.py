@@ -2,13 +2,14 @@
 
 from parcelworth.tables.atomic import atomic_file, atomic_folder, refuse_overwrite
 from parcelworth.tables.frames import as_cells
+from parcelworth.tables.inference import infer_readings
 from parcelworth.tables.joining import Details, JoinReport, load_details
 from parcelworth.tables.keys import as_text, id_keys, level_keys
 from parcelworth.tables.kinds import Kind
 from parcelworth.tables.limits import check_zip
 from parcelworth.tables.names import columns_of, match_names
 from parcelworth.tables.reading import read_batches, read_cells, read_table
-from parcelworth.tables.readings import CellError, Reading, apply_readings, infer_readings
+from parcelworth.tables.readings import CellError, Reading, apply_readings
 from parcelworth.tables.sources import find_files
 from parcelworth.tables.writing import write_table
 

@@ -1,13 +1,14 @@
 """One cell as a number, read both ways: with a decimal point, and with a decimal comma."""
 
 import re
+import unicodedata
 
 Numbers = tuple[float | None, float | None]
 UNREADABLE = (None, None)
 
 _UNITS = {
-    "sqft": "sqft sf ft2 ft² sqfeet squarefeet squarefoot",
-    "m2": "m2 m² sqm mp qm squaremeters squaremetres",
+    "sqft": "sqft sf ft2 sqfeet squarefeet squarefoot",
+    "m2": "m2 sqm mp qm squaremeters squaremetres",
     "acres": "ac acre acres",
     "ha": "ha hectare hectares",
     "ft": "ft feet foot",
@@ -29,7 +30,7 @@ _CURRENCY = r"(?:(?:us|ca?|au?|nz|hk|s|r)?\$|[€£¥₹₩₪₺₽]|usd|eur|gb
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY})? ?(?P<inner_sign>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:e[-+]?[0-9]{1,3})?)(?:[.,]-|\.|\+)?"
-    rf"(?P<gap> ?)(?P<suffix>[^-0-9][a-z2²ł. ]*?)?? ?(?P<after>{_CURRENCY})?(?P<last_sign>-?)"
+    rf"(?P<gap> ?)(?P<suffix>[%°a-z][a-z2ł. ]*?)?? ?(?P<after>{_CURRENCY})?(?P<last_sign>-?)"
 )
 _YEARS_AND_MONTHS = re.compile(r"([0-9]+) ?(?:years?|yrs?),? ([0-9]+) ?(?:months?|mos?)")
 _RANGE = re.compile(r"([0-9][0-9.,]*) to ([0-9][0-9.,]*)")
@@ -61,7 +62,7 @@ def parse_quantity(cell: str) -> tuple[Numbers, str]:
     """As `parse_number`, with the cell's unit."""
     text = " ".join(cell.lower().split())
     if not text.isascii():
-        text = text.translate(_SPELLINGS)
+        text = unicodedata.normalize("NFKC", text).translate(_SPELLINGS)
     bracketed = text.endswith(")") and text.count("(") == 1
     if bracketed and (inside := re.fullmatch(rf"({_CURRENCY}?) ?\((.*)\)", text)):
         text = f"-{inside[1]}{inside[2].strip()}"

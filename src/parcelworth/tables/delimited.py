@@ -15,7 +15,14 @@ import polars as pl
 
 from parcelworth.errors import InputError
 from parcelworth.tables import limits
-from parcelworth.tables.layout import HEAD_ROWS, clean_cells, drop_filler, drop_footer, find_header
+from parcelworth.tables.layout import (
+    HEAD_ROWS,
+    clean_cells,
+    drop_filler,
+    drop_footer,
+    find_header,
+    has_units,
+)
 from parcelworth.tables.names import UNNAMED, with_names
 
 BLOCK_BYTES = 8 * 2**20
@@ -32,13 +39,15 @@ def read_delimited(path: Path, *, packed: bool) -> Iterator[pl.DataFrame]:
     separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines, candidate, path))
     rows = _head(lines, separator, path)
     position, names = find_header([row for row, _ in rows], path)
-    line = rows[position][1]
+    padded = all(name.startswith(" ") for name in rows[position][0][1:]) and len(names) > 1
+    line = rows[position + has_units([row for row, _ in rows[position:]])][1]
     body = first.split(b"\n", line)[line:]
     for block, last in chain([(b"".join(body), is_last)], blocks):
         line_count = _count(block, "\n")
-        cells, ragged = _read_tidy(block, line_count, separator, len(names)), {}
+        ragged: dict[int, str] = {}
+        cells = None if padded else _read_tidy(block, line_count, separator, len(names))
         if cells is None:
-            cells, ragged = _read_untidy(block, separator, names, path, line)
+            cells, ragged = _read_untidy(block, separator, padded, names, path, line)
         cells = clean_cells(with_names(cells, names), path)
         if last:
             cells = drop_footer(cells)
@@ -68,8 +77,10 @@ def _utf8(blocks: Iterator[bytes], path: Path) -> Iterator[bytes]:
 
             # A line feed is half a character in UTF-16.
             sample = block.removesuffix(b"\n") if len(block) % 2 else block
-            match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
-            decoder = codecs.getincrementaldecoder(match.encoding if match else "utf_8")()
+            matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
+            # Whatever decodes as UTF-8 is UTF-8, however unlike prose a table looks.
+            encoding = min((m.encoding for m in matches), key=_ENCODINGS.index, default="utf_8")
+            decoder = codecs.getincrementaldecoder(encoding)()
         if decoder is not None:
             block = decoder.decode(block).removeprefix("\ufeff").encode()
         if b"\0" in block:
@@ -81,8 +92,8 @@ def _whole_rows(blocks: Iterator[bytes], path: Path) -> Iterator[tuple[bytes, bo
     """Blocks that end where a row ends, and whether each is the last, which holds any footer."""
     held = b""
     for block in blocks:
-        if b"\r" in block:
-            block = re.sub(rb"\r(?!\r?\n)", b"\n", block) if _has_lone_return(block) else block
+        if b"\r" in block and _has_lone_return(block):
+            block = re.sub(rb"\r+\n|\r(?!\Z)", b"\n", block)
         if len(held) >= BLOCK_BYTES // 4 and len(block) >= BLOCK_BYTES // 4:
             end = _end_of_rows(held)
             if end:
@@ -112,7 +123,10 @@ def _end_of_rows(block: bytes) -> int:
 
 
 def _count(block: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+    """Several times faster than `bytes.count`, in pieces that fit the processor's cache."""
+    codes, step = np.frombuffer(block, np.uint8), 2**17
+    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
 
 
 def _head(lines: list[str], separator: str, path: Path) -> list[tuple[list[str], int]]:
@@ -158,10 +172,11 @@ def _read_tidy(block: bytes, lines: int, separator: str, width: int) -> pl.DataF
 
 
 def _read_untidy(
-    block: bytes, separator: str, names: list[str], path: Path, lines_before: int
+    block: bytes, separator: str, padded: bool, names: list[str], path: Path, lines_before: int
 ) -> tuple[pl.DataFrame, dict[int, str]]:
     """The block's cells, and a complaint about each ragged row in case it is no footer."""
-    reader = csv.reader(io.StringIO(block.decode(), newline="\n"), delimiter=separator, strict=True)
+    lines = io.StringIO(block.decode(), newline="\n")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     width = len(names)
     named = max(i for i, name in enumerate(names, start=1) if not name.startswith(UNNAMED))
     rows: list[list[str]] = []
@@ -173,7 +188,7 @@ def _read_untidy(
                 short = len(row) < named and "".join(row).strip()
                 if not ragged and (short or "".join(row[width:]).strip()):
                     ragged[len(rows)] = (
-                        f"{path}, line {line}: {len(row)} cells, but the header has {width}. "
+                        f"{path}, line {line}: {len(row)} cell(s), but the header has {width}. "
                         f"The file may be cut short, or a cell that holds {separator!r} may lack "
                         "its quotes. Correct the line, or export the file again."
                     )

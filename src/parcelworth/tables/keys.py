@@ -11,7 +11,8 @@ MISSING_WORDS = (
 
 def level_keys(expr: pl.Expr) -> pl.Expr:
     """A text cell's category: `020`, `20` and `20.0` are one, as are `Gd` and `gd `."""
-    return _keys(expr, r"^(-?)0*([0-9]+?)(?:\.0*|(\.[0-9]*[1-9])0*)?$", "${1}${2}${3}")
+    spaced = expr.cast(pl.String).str.normalize("NFKC").str.replace_all(r"\s\s+", " ")
+    return _keys(spaced, r"^(-?)0*([0-9]+?)(?:\.0*|(\.[0-9]*[1-9])0*)?$", "${1}${2}${3}")
 
 
 def id_keys(expr: pl.Expr) -> pl.Expr:

@@ -22,6 +22,7 @@ from parcelworth.tables.parsed import (
 MAX_STRAY_SPELLINGS = 10
 MAX_STRAY_SHARE = 0.05
 _FEW_LEVELS = 12
+_ZERO_LED = r"^\s*0[0-9]+\s*$"
 _LONG_CODE = 1e13
 _COMPACT_DATES = (19_000_101, 20_991_231)
 
@@ -42,7 +43,7 @@ def recognise(column: pl.Series) -> tuple[Kind, Parsed | None]:
     if column.dtype in (pl.Date, pl.Datetime):
         return Kind.DATE, None
     if column.dtype.is_numeric():
-        return _kind_of_numbers(finite(column.cast(pl.Float64))), None
+        return _kind_of_numbers(column, finite(column.cast(pl.Float64)))
     text = as_text(column)
     for kind, parser in (
         (Kind.NUMBER, ParsedNumbers),
@@ -97,11 +98,11 @@ def _are_answers(parsed: Parsed) -> bool:
 
 def _numbers_or_codes(parsed: ParsedNumbers) -> tuple[Kind, Parsed | None]:
     text, values = parsed.text, parsed.values(0)
-    kind = _kind_of_numbers(values)
-    if kind is Kind.DATE:
-        return kind, ParsedDates(text)
-    padded = text.filter(text.str.starts_with("0") & (text.str.len_bytes() > 1))
-    if kind is Kind.TEXT or padded.str.contains(r"^0[0-9]+\s*$").any():
+    kind, dates = _kind_of_numbers(text, values)
+    if kind is not Kind.NUMBER:
+        return kind, dates
+    zeros = text.filter(text.str.starts_with("0") & (text.str.len_bytes() > 1))
+    if zeros.str.contains(_ZERO_LED).any() or any(re.match(_ZERO_LED, c) for c in parsed.pairs):
         return Kind.TEXT, None
     # Among a handful of classes such as 1, 2 and 4, a rare `2A` is one more class.
     coded = any(re.search("[0-9]", cell) for cell in parsed.unreadable)
@@ -110,15 +111,15 @@ def _numbers_or_codes(parsed: ParsedNumbers) -> tuple[Kind, Parsed | None]:
     return kind, parsed
 
 
-def _kind_of_numbers(values: pl.Series) -> Kind:
+def _kind_of_numbers(column: pl.Series, values: pl.Series) -> tuple[Kind, Parsed | None]:
     largest = values.max()
     if not isinstance(largest, float) or (largest >= _LONG_CODE and is_whole(values)):
-        return Kind.TEXT
-    if _COMPACT_DATES[0] <= largest <= _COMPACT_DATES[1] and not any(
-        ParsedDates(as_text(part.unique())).unreadable for part in (values.head(FEW), values)
-    ):
-        return Kind.DATE
-    return Kind.NUMBER
+        return Kind.TEXT, None
+    if _COMPACT_DATES[0] <= largest <= _COMPACT_DATES[1]:
+        text = as_text(column)
+        if not _ruled_out(ParsedDates, text) and _fits(dates := ParsedDates(text)):
+            return Kind.DATE, dates
+    return Kind.NUMBER, None
 
 
 def is_whole(values: pl.Series) -> bool:

@@ -62,6 +62,19 @@ def find_header(rows: Sequence[Row], path: Path) -> tuple[int, list[str]]:
     return start, tidy_names(header)
 
 
+def has_units(rows: Sequence[Row]) -> bool:
+    """Whether the row below the header only gives units, such as `sqft`, `$` or `[m]`."""
+    if len(rows) < 3:
+        return False
+    over_figures = [
+        cell.strip()
+        for cell, below in zip(rows[1], rows[2], strict=False)
+        if cell and not is_blank(cell) and below and _is_figure(below)
+    ]
+    units = [cell for cell in over_figures if cell[0] in "([" or _is_figure(f"1 {cell}")]
+    return 2 * len(units) > len(over_figures) and not any(map(_is_figure, _filled(rows[1])))
+
+
 def _heads(row: Row, below: Sequence[Row], widest: int) -> bool:
     """Whether the row has names, beyond the first cell, that stand over full rows of figures."""
     return any(

@@ -4,6 +4,7 @@
 their column. Style 0 is the decimal point, or month first; style 1 the comma, or day first.
 """
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
@@ -91,12 +92,9 @@ class Parsed:
         }
 
     def values(self, style: int) -> pl.Series:
-        return self.replaced(self.pairs, style)
-
-    def replaced(self, pairs: dict[str, Pair], style: int) -> pl.Series:
         chosen = {
             cell: pair[1 - style] if pair[style] is None else pair[style]
-            for cell, pair in pairs.items()
+            for cell, pair in self.pairs.items()
         }
         if len(self.text) <= FEW or not chosen:
             return pl.Series([chosen.get(cell) for cell in self.text.to_list()], dtype=self.dtype)
@@ -163,17 +161,15 @@ class ParsedNumbers(Parsed):
     def values(self, style: int) -> pl.Series:
         if self.integers is not None:
             return self.plain
-        if len(self.text) <= FEW:
-            return super().values(style)
-        plain = finite(self.plain)
         if style == 0 and self.plain.null_count() == self.text.null_count():
-            return plain
-        return super().values(style).fill_null(plain)
+            return finite(self.plain)
+        parsed = super().values(style)
+        return finite(parsed if len(self.text) <= FEW else parsed.fill_null(self.plain))
 
 
 def finite(numbers: pl.Series) -> pl.Series:
-    total = numbers.sum()
-    return numbers if total - total == 0 else numbers.set(~numbers.is_finite(), None)  # type: ignore[operator]
+    """Infinities and NaN as null. A finite sum proves, cheaply, that there are none."""
+    return numbers if math.isfinite(numbers.sum()) else numbers.set(~numbers.is_finite(), None)
 
 
 def _integers(text: pl.Series) -> pl.Series | None:

@@ -11,12 +11,12 @@ import polars as pl
 from parcelworth.errors import InputError
 from parcelworth.tables import limits
 from parcelworth.tables.delimited import GZIP_MARK, read_delimited
+from parcelworth.tables.inference import type_cells
 from parcelworth.tables.keys import as_text
 from parcelworth.tables.names import UNNAMED, columns_of, match_names, tidy_names, with_names
-from parcelworth.tables.parsed import ParsedDates, ParsedNumbers
-from parcelworth.tables.readings import CellError, type_cells
+from parcelworth.tables.readings import CellError
 from parcelworth.tables.sources import Source, find_files
-from parcelworth.tables.styles import Style
+from parcelworth.tables.styles import Style, settle_styles
 from parcelworth.tables.workbooks import read_workbook
 
 _PARQUET_ROWS = 100_000
@@ -37,7 +37,7 @@ def read_table(
     """
     cells = read_cells(source, sheet=sheet)
     try:
-        table, readings = type_cells(cells, decimal=decimal, day_first=day_first)
+        table, readings = type_cells(cells, text=(), decimal=decimal, day_first=day_first)
     except CellError as error:
         raise InputError(f"{', '.join(map(str, find_files(source)))}: {error}") from error
     for name, reading in readings.items():
@@ -69,9 +69,7 @@ def read_batches(
         style = Style()
         for batch in _in_batches(read_blocks(path, sheet), rows):
             names = names or drop_unused(batch).columns
-            batch = _align(batch, path, names, paths[0])
-            doubtful = style.observe(batch)
-            yield style.pin(batch, {name: p for name, p in doubtful.items() if not p.styles})
+            yield style.carry_into(_align(batch, path, names, paths[0]))
 
 
 def read_blocks(path: Path, sheet: str | None = None) -> Iterator[pl.DataFrame]:
@@ -158,19 +156,4 @@ def _one_schema(tables: list[pl.DataFrame]) -> list[pl.DataFrame]:
     return [
         pl.DataFrame({n: as_text(c) if n in mixed else c for n, c in columns_of(table).items()})
         for table in tables
-    ]
-
-
-def settle_styles(tables: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    """The tables as they are if they share one style; else each settled by its own evidence."""
-    styles = [Style() for _ in tables]
-    doubts = [style.observe(table) for style, table in zip(styles, tables, strict=True)]
-    disputed = [
-        parser
-        for parser in (ParsedNumbers, ParsedDates)
-        if len(set().union(*(style.of_table(parser) for style in styles))) > 1
-    ]
-    return [
-        style.pin(table, {name: p for name, p in doubtful.items() if type(p) in disputed})
-        for style, table, doubtful in zip(styles, tables, doubts, strict=True)
     ]

@@ -1,4 +1,4 @@
-"""How each column is read: decided once from the training table, and replayed on later ones."""
+"""How a column is read, and the replaying of that decision on any later table."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ import polars as pl
 from parcelworth.errors import InputError, suggestion
 from parcelworth.tables.dates import parse_known_date
 from parcelworth.tables.keys import as_text
-from parcelworth.tables.kinds import Kind, is_whole, recognise
+from parcelworth.tables.kinds import Kind
 from parcelworth.tables.names import columns_of
 from parcelworth.tables.parsed import (
     Parsed,
@@ -21,7 +21,7 @@ from parcelworth.tables.parsed import (
     finite,
 )
 
-_MARKS = (".", ",")
+MARKS = (".", ",")
 _ROWS_WORTH_THREADS = 20_000
 _EXPECTED = {Kind.NUMBER: "a number", Kind.DATE: "a date", Kind.YES_NO: "yes or no"}
 _T = TypeVar("_T")
@@ -38,6 +38,10 @@ class Reading:
     unit: str = ""
     strays: tuple[str, ...] = ()
     """The few cells of the training column that could not be read, and count as missing."""
+    whole: bool = False
+    """Whether every training value was whole, so that a later `1.200` is not taken for 1.2."""
+    binary: bool = False
+    """Whether they were all 0 or 1, so that a later file may spell them FALSE and TRUE."""
 
     def __post_init__(self) -> None:
         # JSON and TOML hand back a plain string and a list.
@@ -57,17 +61,6 @@ class CellError(InputError):
         return f"Column '{self.column}', row {self.row + 1}: {self.value[:80]!r} {self.problem}"
 
 
-def infer_readings(
-    cells: pl.DataFrame,
-    *,
-    text: Collection[str] = (),
-    decimal: str | None = None,
-    day_first: bool | None = None,
-) -> dict[str, Reading]:
-    """Decide how to read each column. `decimal` and `day_first` answer an ambiguity."""
-    return _infer(columns_of(cells), text, decimal, day_first)[0]
-
-
 def apply_readings(
     cells: pl.DataFrame,
     readings: Mapping[str, Reading],
@@ -84,94 +77,55 @@ def apply_readings(
     for name in readings:
         if name not in columns:
             raise InputError(f"The table has no column '{name}'.{suggestion(name, columns)}")
-    parsed = _each(lambda name: _parse(columns[name], readings[name].kind), readings, len(cells))
-    styles = _table_styles(parsed.values(), decimal, day_first)
+    parsed = each_column(lambda name: _parse(columns[name], readings[name]), readings, len(cells))
+    styles = table_styles(parsed.values(), decimal, day_first)
 
     def typed(name: str) -> pl.Series:
         reading, column = readings[name], parsed[name]
         if column is None:
-            return _convert(columns[name], reading.kind)
+            return convert(columns[name], reading.kind)
         _refuse_unreadable(name, column, reading)
-        stored = reading.day_first if reading.kind is Kind.DATE else _MARKS.index(reading.decimal)
-        return column.values(_settle(name, column, styles.get(type(column)), stored) or 0)
+        stored = _stored_style(column, reading)
+        return column.values(settle(name, column, styles.get(type(column)), stored) or 0)
 
-    return pl.DataFrame(_each(typed, readings, len(cells)))
-
-
-def type_cells(
-    cells: pl.DataFrame, *, decimal: str | None, day_first: bool | None
-) -> tuple[pl.DataFrame, dict[str, Reading]]:
-    """Infer and apply in one pass, with whole numbers as integers."""
-    columns = columns_of(cells)
-    readings, parsed = _infer(columns, (), decimal, day_first)
-
-    def typed(name: str) -> pl.Series:
-        reading, column = readings[name], parsed[name]
-        if isinstance(column, ParsedNumbers) and column.integers is not None:
-            return column.integers
-        if column is None:
-            values = _convert(columns[name], reading.kind)
-        else:
-            values = column.values(int(reading.day_first or reading.decimal == ","))
-        whole = reading.kind is Kind.NUMBER and is_whole(values)
-        return values.cast(pl.Int64, strict=False) if whole else values
-
-    return pl.DataFrame(_each(typed, readings, len(cells))), readings
+    return pl.DataFrame(each_column(typed, readings, len(cells)))
 
 
-def _infer(
-    columns: dict[str, pl.Series],
-    text: Collection[str],
-    decimal: str | None,
-    day_first: bool | None,
-) -> tuple[dict[str, Reading], dict[str, Parsed | None]]:
-    found = _each(
-        lambda name: (Kind.TEXT, None) if name in text else recognise(columns[name]),
-        columns,
-        max(map(len, columns.values()), default=0),
-    )
-    parsed = {name: column for name, (_, column) in found.items()}
-    styles = _table_styles(parsed.values(), decimal, day_first)
-    readings = {}
-    for name, (kind, column) in found.items():
-        if column is None or kind is Kind.YES_NO:
-            readings[name] = Reading(kind, day_first=day_first if kind is Kind.DATE else None)
-            continue
-        style, strays = _settle(name, column, styles[type(column)]), tuple(column.unreadable)
-        if isinstance(column, ParsedNumbers):
-            readings[name] = Reading(kind, _MARKS[style or 0], None, _unit(name, column), strays)
-        else:
-            order = None if style is None else bool(style)
-            readings[name] = Reading(kind, day_first=order, strays=strays)
-    return readings, parsed
-
-
-def _each(work: Callable[[str], _T], names: Collection[str], rows: int) -> dict[str, _T]:
+def each_column(work: Callable[[str], _T], names: Collection[str], rows: int) -> dict[str, _T]:
     if rows < _ROWS_WORTH_THREADS:
         return {name: work(name) for name in names}
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         return dict(zip(names, pool.map(work, names), strict=True))
 
 
-def _parse(column: pl.Series, kind: Kind) -> Parsed | None:
+def _parse(column: pl.Series, reading: Reading) -> Parsed | None:
     """The parsed column, or None if its type leaves nothing to parse."""
-    dtype = column.dtype
+    dtype, kind = column.dtype, reading.kind
     if kind is Kind.TEXT:
         return None
     if kind is Kind.DATE:
         typed = dtype in (pl.Date, pl.Datetime)
         return None if typed else ParsedDates(as_text(column), parse_known_date)
-    if dtype == pl.Boolean or (kind is Kind.NUMBER and dtype.is_numeric()):
+    answers = kind is Kind.YES_NO or reading.binary
+    if (kind is Kind.NUMBER and dtype.is_numeric()) or (answers and dtype == pl.Boolean):
         return None
     if kind is Kind.YES_NO:
         return ParsedAnswers(as_text(column))
     numbers = ParsedNumbers(as_text(column))
-    if numbers.unreadable and not (answers := ParsedAnswers(numbers.text)).unreadable:
-        return answers  # a column of 1 and 0, saved this time as TRUE and FALSE
+    if answers and numbers.unreadable and not (words := ParsedAnswers(numbers.text)).unreadable:
+        return words
     return numbers
 
 
-def _convert(column: pl.Series, kind: Kind) -> pl.Series:
+def _stored_style(column: Parsed, reading: Reading) -> int | None:
+    if reading.kind is Kind.DATE:
+        return reading.day_first
+    style = MARKS.index(reading.decimal)
+    fractions = any(pair[style] % 1 for pair in column.twofold.values())
+    return None if reading.whole and fractions else style
+
+
+def convert(column: pl.Series, kind: Kind) -> pl.Series:
     if kind is Kind.TEXT:
         return as_text(column)
     if kind is Kind.DATE:
@@ -180,12 +134,12 @@ def _convert(column: pl.Series, kind: Kind) -> pl.Series:
 
 
 def _decimal_style(decimal: str | None) -> int | None:
-    if decimal not in (None, *_MARKS):
+    if decimal not in (None, *MARKS):
         raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    return None if decimal is None else _MARKS.index(decimal)
+    return None if decimal is None else MARKS.index(decimal)
 
 
-def _table_styles(
+def table_styles(
     columns: Iterable[Parsed | None], decimal: str | None, day_first: bool | None
 ) -> dict[type[Parsed], int | None]:
     """The style of the table's numbers and of its dates: as the user says, or as its cells show."""
@@ -200,7 +154,7 @@ def _table_styles(
     }
 
 
-def _settle(name: str, column: Parsed, *fallbacks: int | None) -> int | None:
+def settle(name: str, column: Parsed, *fallbacks: int | None) -> int | None:
     """The column's style; None if nothing shows it and no cell depends on it."""
     mixed = len(column.styles) > 1
     candidates = () if mixed else (agreed(column.styles), *fallbacks)
@@ -222,7 +176,7 @@ def _settle(name: str, column: Parsed, *fallbacks: int | None) -> int | None:
     raise CellError(row, name, column.text[row], f"could be {either}. {remedy}")
 
 
-def _unit(name: str, column: ParsedNumbers, expected: str = "") -> str:
+def one_unit(name: str, column: ParsedNumbers, expected: str = "") -> str:
     expected = expected or min(column.units.values(), default="")
     if others := [cell for cell, unit in column.units.items() if unit != expected]:
         row = column.first_row(others)
@@ -239,4 +193,4 @@ def _refuse_unreadable(name: str, column: Parsed, reading: Reading) -> None:
             problem = f"is not {_EXPECTED[reading.kind]}. Correct the cell, or leave it blank."
             raise CellError(row, name, column.text[row], problem)
     if isinstance(column, ParsedNumbers):
-        _unit(name, column, reading.unit)
+        one_unit(name, column, reading.unit)

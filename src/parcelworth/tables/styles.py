@@ -11,7 +11,7 @@ import polars as pl
 
 from parcelworth.tables.kinds import recognise
 from parcelworth.tables.names import columns_of
-from parcelworth.tables.parsed import FEW, Parsed, agreed
+from parcelworth.tables.parsed import FEW, Parsed, ParsedDates, ParsedNumbers, agreed
 
 _MARKED = r"^\W*[0-9][0-9 ']*[-.,/][0-9]"
 
@@ -34,6 +34,15 @@ class Style:
                         doubtful[name] = parsed
         return doubtful
 
+    def carry_into(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """The batch, settled by the earlier ones wherever it cannot settle itself."""
+        own = Style()
+        doubtful = own.observe(batch)
+        for column, styles in own.shown.items():
+            self.shown.setdefault(column, set()).update(styles)
+        unsettled = {name: p for name, p in doubtful.items() if own.of_column(name, p) is None}
+        return self.pin(batch, unsettled)
+
     def of_table(self, parser: type[Parsed]) -> set[int]:
         return {style for (of, _), styles in self.shown.items() if of is parser for style in styles}
 
@@ -47,6 +56,21 @@ class Style:
                 spelt = {cell: _spell(pair[style]) for cell, pair in parsed.twofold.items()}
                 columns[name] = parsed.text.replace(spelt)
         return pl.DataFrame(columns)
+
+
+def settle_styles(tables: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """The tables as they are if they share one style; else each settled by its own evidence."""
+    styles = [Style() for _ in tables]
+    doubts = [style.observe(table) for style, table in zip(styles, tables, strict=True)]
+    disputed = [
+        parser
+        for parser in (ParsedNumbers, ParsedDates)
+        if len(set().union(*(style.of_table(parser) for style in styles))) > 1
+    ]
+    return [
+        style.pin(table, {name: p for name, p in doubtful.items() if type(p) in disputed})
+        for style, table, doubtful in zip(styles, tables, doubts, strict=True)
+    ]
 
 
 def _has_marks(column: pl.Series) -> bool:

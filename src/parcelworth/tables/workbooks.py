@@ -10,7 +10,14 @@ import polars as pl
 from parcelworth.errors import InputError, suggestion
 from parcelworth.tables import limits
 from parcelworth.tables.keys import as_text
-from parcelworth.tables.layout import HEAD_ROWS, clean_cells, drop_filler, drop_footer, find_header
+from parcelworth.tables.layout import (
+    HEAD_ROWS,
+    clean_cells,
+    drop_filler,
+    drop_footer,
+    find_header,
+    has_units,
+)
 from parcelworth.tables.names import columns_of, name_key, with_names
 
 if TYPE_CHECKING:
@@ -32,8 +39,10 @@ def read_workbook(path: Path, sheet: str | None, *, zipped: bool) -> pl.DataFram
             f"{path} cannot be read as a workbook: it may be damaged or have a password. "
             "Save it again as .xlsx or CSV."
         ) from error
-    position, names = find_header(grid.head(HEAD_ROWS).rows(), path)
-    cells = clean_cells(with_names(grid.slice(position + 1), names), path)
+    rows = grid.head(HEAD_ROWS).rows()
+    position, names = find_header(rows, path)
+    body = grid.slice(position + 1 + has_units(rows[position:]))
+    cells = clean_cells(with_names(body, names), path)
     return drop_filler(drop_footer(cells))
 
 

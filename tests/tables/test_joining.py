@@ -1,0 +1,58 @@
+import polars as pl
+import pytest
+
+from parcelworth.errors import InputError
+from parcelworth.tables import apply_readings, delimited, infer_readings, load_details
+
+PARCELS = pl.DataFrame({"id": ["03", "01", None, "09", "01"], "zone": list("abcde")})
+
+
+def join(*paths, **options):
+    joined, reports = load_details(list(map(str, paths)), "id").join(PARCELS, **options)
+    return apply_readings(joined, infer_readings(joined)), reports
+
+
+def test_rows_keep_their_order_and_strangers_are_reported(save):
+    joined, [report] = join(save("ID,area,zip\n1,100,02134\n2,200,02135\n3,300,\n3,300,\n"))
+    assert joined["id"].to_list() == PARCELS["id"].to_list()
+    assert joined["area"].to_list() == [300, 100, None, None, 100]
+    assert joined["zip"][1] == "02134"
+    assert (report.matched, report.unmatched, report.unused_examples) == (3, 2, ("2",))
+    assert "2 are not in the file (such as a blank id, 09)" in str(report)
+
+
+def test_years_come_from_a_column_or_the_name(save):
+    joined, _ = join(
+        save("id,area,baths\n1,1.125,1.5\n", "d_2017.csv"),
+        save("id;AREA;baths\n1;1.200;1,5\n", "d_2018.csv"),
+        save("id,Tax Year,area\n1,2019,7\n1,2020,8\n", "long.csv"),
+    )
+    areas = joined.select("area_2017", "area_2018", "area_2019", "area_2020")
+    assert areas.row(1) == (1.125, 1200, 7, 8)
+
+
+def test_a_column_may_change_its_look_from_block_to_block(save, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 200)
+    rows = "".join(f"{i},{i**2},{'2.5' if i == 1 else 2}\n" for i in range(300, 0, -1))
+    joined, _ = join(save("id,area,baths\n" + rows))
+    assert joined.select("area", "baths").rows()[:2] == [(9, 2), (1, 2.5)]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,area\n1,100\n01,200\n", "differing rows for one id"),
+        ("id,Zone\n1,x\n", "'Zone' is in both"),
+        ("id,area\n77,100\n", "No 'id' in"),
+        ("key,area\n1,100\n", "no column 'id'"),
+        ("id,year,area\n1,2019,5\n2,,6\n", "row 2: column 'year' has no year"),
+    ],
+)
+def test_joins_that_would_mislead_are_refused(save, content, message):
+    with pytest.raises(InputError, match=message):
+        join(save(content))
+
+
+def test_a_batch_may_match_nothing(save):
+    joined, _ = join(save("id,area\n77,100\n"), must_match=False)
+    assert joined["area"].null_count() == PARCELS.height

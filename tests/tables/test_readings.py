@@ -1,0 +1,176 @@
+import json
+import pickle
+from dataclasses import asdict
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from parcelworth.errors import InputError
+from parcelworth.tables import (
+    CellError,
+    Kind,
+    Reading,
+    apply_readings,
+    as_cells,
+    infer_readings,
+    match_names,
+)
+
+
+@pytest.fixture(params=[1, 150], ids=["short", "long"])
+def table(request):
+    """Short and long columns take different routes, and must agree."""
+
+    def table(**columns):
+        return pl.DataFrame({name: cells * request.param for name, cells in columns.items()})
+
+    return table
+
+
+def values(cells, readings=None, **answers):
+    typed = apply_readings(cells, readings or infer_readings(cells, **answers))
+    return typed.to_series().unique(maintain_order=True).to_list()
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$357,000 ", "(500)", "-", "NULL", "7"], [357000, -500, None, 7]),
+        (["1.234,50", "1.200", "950"], [1234.5, 1200, 950]),
+        (["1.200.000", "1.200"], [1_200_000, 1200]),
+        (["1.125", "0.250", "inf", "NaN"], [1.125, 0.25, None]),
+        (["2,615", "1.5"], [2615, 1.5]),
+        (["Y", "n ", None], [1, 0, None]),
+        (["Y", "N", "P"], ["Y", "N", "P"]),
+        (["02134", "10001"], ["02134", "10001"]),
+        (["12345678901234", "1"], ["12345678901234", "1"]),
+        ([12345678901234, 1], ["12345678901234", "1"]),
+        (["4 ROOM", "EXECUTIVE"], ["4 ROOM", "EXECUTIVE"]),
+        (["NA", "None"], ["NA", "None"]),
+        (["1/5/20", "1/13/20"], [date(2020, 1, 5), date(2020, 1, 13)]),
+        (["05.01.2020", "13.01.2020"], [date(2020, 1, 5), date(2020, 1, 13)]),
+        ([20141013, 0], [date(2014, 10, 13), None]),
+        ([20_000_000, 20_140_101], [20_000_000, 20_140_101]),
+    ],
+)
+def test_columns_are_typed_by_their_cells(table, cells, expected):
+    assert values(table(x=cells)) == expected
+
+
+@pytest.mark.parametrize(("last", "value"), [("2.5", 2.5), ("NA", None), ("007", "007")])
+def test_the_last_cell_counts(last, value):
+    assert values(pl.DataFrame({"x": [*map(str, range(30_000)), last]}))[-1] == value
+
+
+def test_ambiguous_numbers_are_settled_by_other_columns_or_asked_about(table):
+    assert values(table(area=["1.200", "950"], baths=["1,5", "2"])) == [1200, 950]
+    assert values(table(area=["1,200", "950"], price=["$5,000", "7"])) == [1200, 950]
+    assert values(table(area=["1,200", "950"]), decimal=",") == [1.2, 950]
+    with pytest.raises(InputError, match=r"'area', row 2.*1200 or 1\.2.*--decimal"):
+        infer_readings(table(area=["950", "1,200"]))
+
+
+def test_ambiguous_dates_are_asked_about(table):
+    cells = table(sold=["1/5/20", "2/5/20"])
+    assert values(cells, day_first=True)[0] == date(2020, 5, 1)
+    assert values(cells, day_first=False)[0] == date(2020, 1, 5)
+    with pytest.raises(InputError, match="--day-first"):
+        infer_readings(cells)
+    with pytest.raises(InputError, match="mixes"):
+        infer_readings(table(sold=["13/1/20", "1/13/20", "1/5/20"]))
+
+
+def test_a_later_table_speaks_for_itself_and_the_model_settles_the_rest(table):
+    readings = infer_readings(table(x=["1,5", "2"]))
+    assert values(table(x=["1.200", "3"]), readings) == [1200, 3]
+    assert values(table(x=["1.200", "2.5"]), readings) == [1.2, 2.5]
+    assert values(table(x=[1.234, 3.0]), readings) == [1.234, 3]
+    readings = infer_readings(table(x=["13/1/20", "2/1/20"]))
+    assert values(table(x=["1/5/20"]), readings) == [date(2020, 5, 1)]
+    assert values(table(x=["1/5/20", "1/13/20"]), readings)[0] == date(2020, 1, 5)
+    assert values(table(x=[43831]), readings) == [date(2020, 1, 1)]
+
+
+def test_a_later_table_is_not_guessed_at(table):
+    areas = infer_readings(table(x=["1200", "950"]))
+    assert values(table(x=["1,200", "950"]), areas) == [1200, 950]
+    for cells in (["1.200", "950"], ["yes", "no"], [True, False]):
+        with pytest.raises(CellError):
+            apply_readings(table(x=cells), areas)
+    with pytest.raises(CellError, match="--day-first"):
+        apply_readings(table(x=["1/5/20"]), infer_readings(table(x=["2020-01-05"])))
+
+
+@pytest.mark.parametrize("trained", [["Y", "N"], [1, 0], [True, False]])
+@pytest.mark.parametrize("later", [["TRUE", "FALSE"], [1.0, 0.0], [True, False], ["yes", "no"]])
+def test_yes_and_no_in_any_spelling(table, trained, later):
+    assert values(table(x=later), infer_readings(table(x=trained))) == [1, 0]
+
+
+def test_units_are_never_mixed(table):
+    with pytest.raises(CellError, match="one unit"):
+        infer_readings(table(lot=["2 acres", "900 sqft"]))
+    with pytest.raises(CellError, match="not in sqft"):
+        apply_readings(table(lot=["90 m2"]), infer_readings(table(lot=["900 sqft"])))
+
+
+def test_a_few_stray_words_are_recorded_and_new_ones_refused():
+    cells = pl.DataFrame({"area": [*map(str, range(500, 600)), "TBD"]})
+    readings = infer_readings(cells)
+    assert readings["area"].strays == ("TBD",)
+    assert values(cells)[-2:] == [599, None]
+    with pytest.raises(CellError) as caught:
+        apply_readings(pl.DataFrame({"area": ["tbd", "abc"]}), readings)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.row, error.column, error.value) == (1, "area", "abc")
+
+
+def test_a_rare_class_among_numbered_classes_is_a_level():
+    assert values(pl.DataFrame({"class": ["1", "2", "4"] * 50 + ["2A"]}))[-1] == "2A"
+
+
+def test_readings_survive_json():
+    reading = Reading(Kind.NUMBER, ",", strays=("TBD",))
+    assert Reading(**json.loads(json.dumps(asdict(reading)))) == reading
+
+
+def test_typed_cells_become_the_text_a_file_would_hold():
+    cells = pl.DataFrame({"x": [20.0, 2.5, float("nan")]})
+    assert values(cells, text=["x"]) == ["20", "2.5", None]
+
+
+def test_pandas_columns_of_every_kind():
+    frame = pd.DataFrame(
+        {
+            "category": pd.Categorical(["a", None]),
+            "nullable": pd.array([1, None], dtype="Int64"),
+            "flag": pd.array([True, None], dtype="boolean"),
+            "text": pd.array(["a", None], dtype="string"),
+            "float": [1.5, np.nan],
+            "day": pd.to_datetime(["2020-01-05", None]),
+            "zoned": pd.to_datetime(["2020-01-05 23:00", None]).tz_localize("-05:00"),
+            "mixed": [20, "$2,000"],
+        }
+    )
+    cells = as_cells(frame)
+    assert apply_readings(cells, infer_readings(cells)).rows() == [
+        ("a", 1, 1, "a", 1.5, date(2020, 1, 5), date(2020, 1, 5), 20),
+        (None, None, None, None, None, None, None, 2000),
+    ]
+
+
+def test_arrays_and_dicts():
+    assert as_cells(np.array([[1.0, np.nan]])).to_dicts() == [{"x0": 1.0, "x1": None}]
+    rows = [{"a": 1, "b": 10**20}, {"a": "2,5", "c": [1]}]
+    assert as_cells(rows).rows() == [("1", str(10**20), None), ("2,5", None, "[1]")]
+    with pytest.raises(InputError, match="read_table"):
+        as_cells("sales.csv")
+
+
+def test_names_match_whatever_their_case_or_spacing():
+    cells = pl.DataFrame({"SALE PRICE": [1], "^A.*$": [2], "area": [3], "Area": [4]})
+    matched = match_names(cells, ["sale_price", "^a.*$", "area"])
+    assert matched.columns == ["sale_price", "^a.*$", "area", "Area"]

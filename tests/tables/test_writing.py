@@ -1,0 +1,143 @@
+import errno
+import itertools
+import shutil
+import zipfile
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from parcelworth.errors import InputError
+from parcelworth.tables import (
+    apply_readings,
+    atomic_folder,
+    infer_readings,
+    read_cells,
+    refuse_overwrite,
+    write_table,
+    writing,
+)
+
+ENDINGS = [".csv", ".csv.gz", ".parquet", ".xlsx"]
+texts = st.text("=+-@'\",;|\n 01aé<{}", min_size=1, max_size=8).filter(str.strip)
+rows = st.tuples(
+    texts,
+    st.none() | st.integers(-(10**10), 10**10).map(lambda cents: cents / 100),
+    st.dates(date(1950, 1, 1), date(2100, 1, 1)),
+)
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+@settings(derandomize=True, deadline=None, database=None, max_examples=40)
+@given(rows=st.lists(rows, min_size=1, max_size=6))
+def test_what_is_written_is_read_back(tmp_path_factory, ending, rows):
+    schema = {"id": pl.String, "value": pl.Float64, "sold": pl.Date}
+    table = pl.DataFrame(rows, schema=schema, orient="row")
+    path = tmp_path_factory.getbasetemp() / f"values{ending}"
+    write_table(table.iter_slices(4), path)
+    readings = infer_readings(table.with_columns(value=0.5), text=["id"])
+    assert_frame_equal(apply_readings(read_cells(path), readings), table)
+
+
+def test_text_never_becomes_a_formula(tmp_path):
+    table = pl.DataFrame({"=id": ["=1+1", "{=A1}", "-7"], "value": [-5.5, 1e6, 1e17]})
+    write_table(table, tmp_path / "a.csv")
+    lines = (tmp_path / "a.csv").read_text().split()
+    assert lines == ["'=id,value", "'=1+1,-5.5", "{=A1},1000000", f"-7,{10**17}"]
+    write_table(table, tmp_path / "a.xlsx")
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as book:
+        assert b"<f" not in book.read("xl/worksheets/sheet1.xml")
+
+
+def test_too_many_rows_for_excel(tmp_path, monkeypatch):
+    monkeypatch.setattr(writing, "EXCEL_ROWS", 2)
+    with pytest.raises(InputError, match="at most 2 rows"):
+        write_table(pl.DataFrame({"a": [1, 2, 3]}), tmp_path / "a.xlsx")
+
+
+def contents(folder):
+    return {file.name: file.read_text() for file in folder.iterdir() if file.is_file()}
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_failed_write_leaves_the_old_file(save, ending):
+    def batches():
+        yield pl.DataFrame({"a": [1]})
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = save("old", f"values{ending}")
+    with pytest.raises(InputError, match="No space left"):
+        write_table(batches(), path)
+    assert list(path.parent.iterdir()) == [path]
+    assert path.read_text() == "old"
+
+
+def run(folder, mark, names):
+    with atomic_folder(folder, owned=["a", "b", "c"]) as staging:
+        for name in names:
+            (staging / name).write_text(mark)
+
+
+def test_a_run_replaces_the_last_and_spares_the_users_files(save, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save("mine", "c")
+    save("mine", "sales.csv")
+    run(".", "old", "ab")
+    assert contents(tmp_path)["c"] == "mine"
+    run(".", "new", "a")
+    assert contents(tmp_path) == {"a": "new", "sales.csv": "mine"}
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_stopping_at_any_step_never_mixes_two_runs(tmp_path, monkeypatch):
+    """A copy taken at the moment of Ctrl-C is what a kill would have left."""
+    old, new = dict.fromkeys("ab", "old"), dict.fromkeys("ac", "new")
+    for stop in itertools.count():
+        folder, killed = tmp_path / f"out{stop}", tmp_path / f"killed{stop}"
+        run(folder, "old", old)
+        steps = itertools.count()
+
+        def interrupting(step, steps=steps, stop=stop, folder=folder, killed=killed):
+            def wrapper(*arguments, **options):
+                if next(steps) == stop:
+                    shutil.copytree(folder, killed)
+                    raise KeyboardInterrupt
+                return step(*arguments, **options)
+
+            return wrapper
+
+        with monkeypatch.context() as patch:
+            for name in ("rename", "replace", "unlink"):
+                patch.setattr(Path, name, interrupting(getattr(Path, name)))
+            try:
+                run(folder, "new", new)
+                break
+            except KeyboardInterrupt:
+                assert contents(folder) == old
+        assert len(set(contents(killed).values())) <= 1
+        with atomic_folder(killed):
+            assert contents(killed) == old
+    assert stop > 4
+    assert contents(folder) == new
+
+
+def test_a_failed_first_run_leaves_no_folder(tmp_path):
+    with pytest.raises(InputError), atomic_folder(tmp_path / "out"):
+        raise InputError("bad input")
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_output_folder_cannot_be_a_file(save):
+    with pytest.raises(InputError, match="it is a file"):
+        run(save("mine"), "new", "a")
+
+
+def test_an_input_is_never_overwritten(save, tmp_path):
+    (tmp_path / "link").symlink_to(save("mine"))
+    refuse_overwrite([tmp_path / "*.csv"], [tmp_path / "values.csv"])
+    with pytest.raises(InputError, match="would overwrite the input"):
+        refuse_overwrite([tmp_path / "*.csv"], [tmp_path / "link"])
