@@ -2,7 +2,7 @@
 
 from parcelworth.tables.atomic import atomic_file, atomic_folder, refuse_overwrite
 from parcelworth.tables.frames import as_cells
-from parcelworth.tables.inference import infer_readings
+from parcelworth.tables.inference import infer_readings, type_cells
 from parcelworth.tables.joining import Details, JoinReport, load_details
 from parcelworth.tables.keys import as_text, id_keys, level_keys
 from parcelworth.tables.kinds import Kind
@@ -36,5 +36,6 @@ __all__ = [
     "read_cells",
     "read_table",
     "refuse_overwrite",
+    "type_cells",
     "write_table",
 ]

@@ -1,6 +1,6 @@
 """Deciding, from a whole table, how each of its columns is read."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import polars as pl
 
@@ -26,13 +26,23 @@ def infer_readings(
     day_first: bool | None = None,
 ) -> dict[str, Reading]:
     """Decide how to read each column. `decimal` and `day_first` answer an ambiguity."""
-    return type_cells(cells, text=text, decimal=decimal, day_first=day_first)[1]
+    read = _reader(cells, text, decimal, day_first)
+    return each_column(lambda name: read(name)[1], cells.columns, cells.height)
 
 
 def type_cells(
     cells: pl.DataFrame, *, text: Collection[str], decimal: str | None, day_first: bool | None
 ) -> tuple[pl.DataFrame, dict[str, Reading]]:
-    """The typed table, with integers and booleans where they fit, and the readings that made it."""
+    """The typed table, with whole numbers as integers, and the readings that made it."""
+    results = each_column(_reader(cells, text, decimal, day_first), cells.columns, cells.height)
+    table = pl.DataFrame({name: values for name, (values, _) in results.items()})
+    return table, {name: reading for name, (_, reading) in results.items()}
+
+
+def _reader(
+    cells: pl.DataFrame, text: Collection[str], decimal: str | None, day_first: bool | None
+) -> Callable[[str], tuple[pl.Series, Reading]]:
+    """Weigh the whole table's evidence, and return a function that reads each column once."""
     columns = columns_of(cells)
     found = each_column(
         lambda name: (Kind.TEXT, None) if name in text else recognise(columns[name]),
@@ -53,14 +63,10 @@ def type_cells(
         strays = tuple(parsed.unreadable) if parsed else ()
         if kind is Kind.NUMBER:
             return _numbers(name, values, parsed, MARKS[style or 0], strays)
-        if kind is Kind.YES_NO:
-            return values.cast(pl.Boolean), Reading(kind)
         order = bool(style) if kind is Kind.DATE and style is not None else None
         return values, Reading(kind, day_first=order, strays=strays)
 
-    results = each_column(typed, columns, cells.height)
-    table = pl.DataFrame({name: values for name, (values, _) in results.items()})
-    return table, {name: reading for name, (_, reading) in results.items()}
+    return typed
 
 
 def _numbers(

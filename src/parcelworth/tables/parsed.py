@@ -134,9 +134,10 @@ class ParsedNumbers(Parsed):
         super().__init__(text)
         self.units: dict[str, str] = {}
         self.integers = _integers(text)
-        self.plain = (text if self.integers is None else self.integers).cast(
-            pl.Float64, strict=False
-        )
+
+    @cached_property
+    def plain(self) -> pl.Series:
+        return self.text.cast(pl.Float64, strict=False)
 
     def parse(self, cell: str) -> Pair:
         pair, unit = parse_quantity(cell)
@@ -160,7 +161,7 @@ class ParsedNumbers(Parsed):
 
     def values(self, style: int) -> pl.Series:
         if self.integers is not None:
-            return self.plain
+            return self.integers.cast(pl.Float64)
         if style == 0 and self.plain.null_count() == self.text.null_count():
             return finite(self.plain)
         parsed = super().values(style)

@@ -13,6 +13,7 @@ from parcelworth.tables import limits
 from parcelworth.tables.delimited import GZIP_MARK, read_delimited
 from parcelworth.tables.inference import type_cells
 from parcelworth.tables.keys import as_text
+from parcelworth.tables.kinds import Kind
 from parcelworth.tables.names import UNNAMED, columns_of, match_names, tidy_names, with_names
 from parcelworth.tables.readings import CellError
 from parcelworth.tables.sources import Source, find_files
@@ -40,12 +41,15 @@ def read_table(
         table, readings = type_cells(cells, text=(), decimal=decimal, day_first=day_first)
     except CellError as error:
         raise InputError(f"{', '.join(map(str, find_files(source)))}: {error}") from error
+    columns = columns_of(table)
     for name, reading in readings.items():
+        if reading.kind is Kind.YES_NO:
+            columns[name] = columns[name].cast(pl.Boolean)
         if reading.strays:
             strays = ", ".join(map(repr, reading.strays))
             message = f"Column '{name}' holds {reading.kind}s; read as missing: {strays}."
             warnings.warn(message, stacklevel=2)
-    return table
+    return pl.DataFrame(columns)
 
 
 def read_cells(source: Source, *, sheet: str | None = None) -> pl.DataFrame:
