@@ -11,6 +11,7 @@ from parcelworth.schema.rough import Rough, codes, metres
 from parcelworth.schema.schema import Schema
 
 _NEXT_DOOR_METRES = 80
+_NEXT_HOUSE_NUMBER = 30
 _NEXT_ID = 100
 # How much better the sum must fit than the parcels one by one, as a log likelihood ratio.
 _EVIDENCE_FOR_NEIGHBOURS = 1.0
@@ -82,7 +83,7 @@ def _weigh_evidence(
 ) -> Bundles:
     dates = schema.sale_dates(table)
     assert dates is not None
-    to_the_day = dates.dt.day().n_unique() > 3
+    to_the_day = dates.n_unique() > dates.unique().dt.truncate("1mo").n_unique()
     y, expected, spread = np.log(price[rows]), rough.expected[rows], rough.spread[rows]
     unique_price = group_sizes(grouped(price))[rows] == group_sizes(group)
     near = _neighbours(schema, table, rows, group, unique_price & to_the_day)
@@ -102,7 +103,7 @@ def _weigh_evidence(
         evidence = _evidence(members, y, expected, spread) + 1.5 * (unique_price & to_the_day)
         size = np.where((evidence > needed) & (size == 0), group_sizes(members), size)
     size[size < 2] = 0
-    return Bundles(size, (size == 0) & (group_sizes(near) > 1))
+    return Bundles(size, (size == 0) & (group_sizes(near) > 1) & to_the_day)
 
 
 def _evidence(
@@ -126,19 +127,27 @@ def _evidence(
 
 
 def _unlike(schema: Schema, table: pl.DataFrame, group: np.ndarray) -> np.ndarray:
-    """Whether a group's parcels differ plainly in size."""
-    area, lot = schema.meaning(Meaning.AREA), schema.meaning(Meaning.LOT)
-    if not (area or lot):
-        return np.zeros(table.height, dtype=bool)
-    floor, land = (
-        table[n].cast(pl.Float64, strict=False).fill_null(0) if n else 0.0 for n in (area, lot)
-    )
-    frame = pl.DataFrame({"group": group}).with_columns(floor=floor, land=land)
-    built, plot = pl.col("floor"), pl.col("land")
-    unlike = (built.max() > 1.5 * built.min()) | (built.max() == 0) & (
-        plot.max() > 1.2 * plot.min()
-    )
-    return frame.select(unlike.over("group")).to_series().to_numpy()
+    """Whether a group's parcels differ plainly in size or in class, as a flat and its garage do."""
+
+    def extremes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        least, most = np.full(len(group), np.inf), np.zeros(len(group))
+        np.minimum.at(least, group, values)
+        np.maximum.at(most, group, values)
+        return least[group], most[group]
+
+    def sizes(meaning: Meaning) -> tuple[np.ndarray, np.ndarray]:
+        name = schema.meaning(meaning)
+        size = table[name].cast(pl.Float64, strict=False).fill_null(0) if name else None
+        return extremes(np.zeros(len(group)) if size is None else size.to_numpy())
+
+    (small_floor, large_floor), (small_lot, large_lot) = sizes(Meaning.AREA), sizes(Meaning.LOT)
+    unlike = np.where(large_floor > 0, large_floor > 1.5 * small_floor, large_lot > 1.2 * small_lot)
+    for column in schema.named(Role.CATEGORY):
+        name = words(column.name)
+        if name.has("class") or (name.has("type") and name.only("type property building code")):
+            first, last = extremes(codes(table[column.name]))
+            unlike |= first != last
+    return unlike
 
 
 def _neighbours(
@@ -163,19 +172,23 @@ def _neighbours(
         if wide:
             site, known = grouped(*wide), np.max(wide, axis=0) > 0
             link(np.where(rare & known[rows], site[rows], np.nan))
-    if name := schema.one(Role.ADDRESS):
-        street = table[name].gather(rows).str.extract(r"^\s*\d\S*\s+([^,#]+)")
-        number = table[name].gather(rows).str.extract(r"^\s*(\d{1,6})").cast(pl.Float64)
-        link(codes(street) * 1e7 + number.to_numpy(), reach=30)
-    if name := schema.one(Role.ID):
-        digits = table[name].str.replace_all(r"\D", "").str.tail(15).cast(pl.Float64, strict=False)
+    if address := schema.one(Role.ADDRESS):
+        lines = table[address].gather(rows)
+        street = lines.str.extract(r"^\s*\d\S*\s+([^,#]+)")
+        number = lines.str.extract(r"^\s*([0-9]{1,6})").cast(pl.Float64)
+        link(codes(street) * 1e7 + number.to_numpy(), reach=_NEXT_HOUSE_NUMBER)
+    if key := schema.one(Role.ID):
+        digits = table[key].str.replace_all(r"\D", "").str.tail(15).cast(pl.Float64, strict=False)
         ids = digits.to_numpy()
         # Row numbers are all close together, and say nothing about where parcels are.
         if np.isfinite(ids).any() and np.nanmax(ids) - np.nanmin(ids) > 100 * table.height:
             link(ids[rows], reach=_NEXT_ID)
     if (points := metres(schema, table)) is not None:
+        # A projection's unit may be far larger than a metre.
+        extent = np.ptp(np.nanquantile(points, [0.05, 0.95], axis=0), axis=0).max()
+        next_door = min(_NEXT_DOOR_METRES, extent / 20) or 1
         for shift in (0, 0.5):
-            north, east = np.floor(points[rows] / _NEXT_DOOR_METRES + shift).T
+            north, east = np.floor(points[rows] / next_door + shift).T
             link(north * 1e7 + east)
     return _connect(len(rows), links)
 

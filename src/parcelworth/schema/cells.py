@@ -41,10 +41,10 @@ def type_leniently(cells: pl.DataFrame, config: Config) -> Typed:
 
 def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     """Some columns by their exact names: `select` takes `*` and `^a$` for patterns."""
-    return pl.DataFrame([frame[name] for name in names])
+    return pl.DataFrame([frame[name] for name in names], height=frame.height)
 
 
 def _plain(column: pl.Series) -> pl.Series:
-    if column.dtype.is_numeric():
+    if column.dtype.is_numeric() or column.dtype == pl.Boolean:
         return column.cast(pl.Float64)
     return column if column.dtype == pl.Date else as_text(column)

@@ -86,5 +86,5 @@ class Reason(StrEnum):
     TOKEN = "token price"
     BUNDLE = "multi-parcel deed"
     DUPLICATE = "duplicate"
-    SLIP = "digit slip"
+    SLIP = "implausible price"  # mostly a digit too many or too few
     USER = "excluded by you"

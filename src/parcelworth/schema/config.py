@@ -9,7 +9,7 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from parcelworth.errors import InputError, suggestion
-from parcelworth.schema.columns import Meaning, Reason, Role
+from parcelworth.schema.columns import ONE_COLUMN, SALE_TIME, Meaning, Reason, Role
 
 
 class _Settings(BaseModel):
@@ -72,6 +72,14 @@ class Config(_Settings):
             else:
                 problem = f"{fault['input']!r} will not do. {fault['msg']}."
             raise InputError(f"In {source}{f', at {key}' if key else ''}: {problem}") from error
+
+    def with_roles(self, roles: dict[str, Role]) -> Self:
+        """These roles on top of the present ones. A new id or date unseats the old one."""
+        taken = ONE_COLUMN.intersection(roles.values())
+        if Role.DATE in taken:
+            taken |= SALE_TIME
+        staying = {name: role for name, role in self.roles.items() if role not in taken}
+        return self.model_copy(update={"roles": staying | roles})
 
     def to_toml(self) -> str:
         """Text that `load_config` reads back to an equal Config."""

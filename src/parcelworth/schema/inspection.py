@@ -41,7 +41,7 @@ def inspect_columns(cells: pl.DataFrame, config: Config) -> list[ColumnReport]:
                 role=column.role,
                 meaning=column.meaning,
                 levels=column.levels,
-                missing=1 - filled.sum() / len(filled),
+                missing=1 - int(filled.sum()) / len(filled),
                 examples=() if name in found.guess.protected else _examples(selected[name], filled),
                 why="set along with the target" if column.role == Role.PART else column.why,
             )

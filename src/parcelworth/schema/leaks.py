@@ -17,7 +17,7 @@ from parcelworth.schema.survey import Profile, Profiles
 
 _ROWS = 1500
 _FEWEST_ROWS = 15
-_PHYSICAL = "area living acres bedroom bath room floors built remodeled quality grade condition"
+_PHYSICAL = "area living acres bedroom bath room floors built remodeled"
 
 
 def find_leaks(
@@ -46,7 +46,7 @@ def find_leaks(
     for index in np.flatnonzero(_in_step(x, y)):
         leaks[suspects[index].name] = f"follows {target.name} exactly"
 
-    counted = np.array([column.is_number and column.levels > 10 for column in suspects])
+    counted = np.array([column.is_number and column.levels > 3 for column in suspects])
     suspects, x = [c for c, keep in zip(suspects, counted, strict=True) if keep], x[:, counted]
     for other in profiles.values():
         z = other.numbers[rows]

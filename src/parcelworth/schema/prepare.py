@@ -8,11 +8,12 @@ import polars as pl
 from parcelworth.errors import InputError
 from parcelworth.schema.columns import FEATURES, OPTIONAL, TEXTUAL, Meaning, Role
 from parcelworth.schema.config import Config
-from parcelworth.schema.schema import Schema
+from parcelworth.schema.schema import Schema, listing
 from parcelworth.schema.screening import MIN_SALES, find_deeds, screen
 from parcelworth.schema.sql import matching
 from parcelworth.schema.study import Study, study
-from parcelworth.tables import apply_readings, infer_readings
+from parcelworth.schema.survey import Profile
+from parcelworth.tables import Kind, Reading, apply_readings, as_text
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def prepare(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = 
         raise InputError("Name the column to predict, with --target or in the settings.")
     found = study(cells, config, parcels)
     schema = _schema(found)
+    _check_outputs(found, schema)
     table = schema.tidy(_typed(found, schema))
     target = found.typed[schema.target].to_numpy()
 
@@ -46,7 +48,7 @@ def prepare(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = 
     if rules.exclude_where:
         unwanted = matching(rules.exclude_where, found.cells, found.readings).to_numpy()
     deeds = find_deeds(found.profiles)
-    numbers = cells[deeds].cast(pl.String) if deeds else None
+    numbers = as_text(cells[deeds]) if deeds else None
     screened = screen(schema, table, target, rules, numbers, unwanted)
 
     rows = np.flatnonzero(found.selected.to_numpy())
@@ -66,7 +68,7 @@ def prepare(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = 
             if column.meaning
         },
         config=_filled_in(found.config, schema),
-        notes=found.guess.notes,
+        notes=_notes(found, schema),
     )
 
 
@@ -81,8 +83,8 @@ def _schema(found: Study) -> Schema:
     pair = [c.name for c in columns.values() if c.role in (Role.LAT, Role.LON)]
     if len(pair) == 1:
         raise InputError(f"'{pair[0]}' is only one coordinate. Name both, with --lat and --lon.")
-    codes = [n for n in used if columns[n].role in TEXTUAL and not found.profiles[n].is_text]
-    readings = found.readings | (infer_readings(found.cells[codes], text=codes) if codes else {})
+    text = {name: Reading(Kind.TEXT) for name in used if columns[name].role in TEXTUAL}
+    readings = found.readings | text
     return Schema(
         target=found.config.target or "",
         columns=tuple(columns.values()),
@@ -90,20 +92,40 @@ def _schema(found: Study) -> Schema:
         derived=found.derived.needed_for(used),
         output_names=tuple(found.config.outputs),
         output_derived=found.derived.needed_for(found.config.outputs),
-        in_degrees=all(
-            np.sum(np.abs(found.profiles[name].known) > limit)
-            <= 0.1 * len(found.profiles[name].known)
-            for name in pair
-            for limit in [90 if columns[name].role == Role.LAT else 180]
-        ),
+        in_degrees=all(_in_degrees(found.profiles[name], columns[name].role) for name in pair),
     )
+
+
+def _in_degrees(column: Profile, role: Role) -> bool:
+    beyond = np.abs(column.known) > (90 if role == Role.LAT else 180)
+    return bool(beyond.sum() <= 0.1 * len(beyond))
+
+
+def _notes(found: Study, schema: Schema) -> list[str]:
+    readings = {schema.target: found.readings[schema.target], **schema.readings}
+    return found.guess.notes + [
+        f"{name} holds {reading.kind}s, so these count as missing: {listing([*reading.strays])}."
+        for name, reading in readings.items()
+        if reading.strays
+    ]
+
+
+def _check_outputs(found: Study, schema: Schema) -> None:
+    """Say now, and not after training, that an output cannot be written."""
+    blank = {schema.target, *(column.name for column in schema.named(*OPTIONAL))}
+    for name in sorted({*schema.output_names, *schema.output_derived.readings} - blank):
+        if name in found.lacking:
+            raise InputError(
+                f"The outputs need '{name}', which the parcels to value lack. "
+                "Add it to them, or change the outputs."
+            )
 
 
 def _typed(found: Study, schema: Schema) -> pl.DataFrame:
     """What `schema.read` gives, without typing again the columns that are typed already."""
     changed = {n: reading for n, reading in schema.readings.items() if reading != found.readings[n]}
-    typed = found.typed[list(schema.readings)]
-    return typed.with_columns(apply_readings(found.cells, changed)) if changed else typed
+    again = apply_readings(found.cells, changed)
+    return pl.DataFrame([(again if n in changed else found.typed)[n] for n in schema.readings])
 
 
 def _check_enough(usable: int, ledger: pl.DataFrame, schema: Schema) -> None:

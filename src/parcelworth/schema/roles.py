@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 import numpy as np
+import polars as pl
 
 from parcelworth.schema.columns import SALE_TIME, Column, Role, unused
 from parcelworth.schema.names import split_year
@@ -16,6 +17,7 @@ _PLACE_QUALIFIERS = (
     "council police planning voting election local map prefixe post"
 )
 _MOST_SCALE_LEVELS = 40
+_STRAYS = 0.001
 
 
 def id_score(column: Profile) -> float:
@@ -165,7 +167,8 @@ def _why_useless(column: Profile, dated: bool) -> str:
     labels = name.has("lot plan street unit property", "number") and name.only(
         "lot plan street unit property number"
     )
-    if (labels and (column.is_text or column.median > 10)) or _address_score(column):
+    lot_number = name == {"lot"} and column.whole and column.levels > 50 and column.median < 100
+    if lot_number or (labels and (column.is_text or column.median > 10)) or _address_score(column):
         return "part of an address"
     if column.is_text and column.near_unique and not _is_place(column):
         return "free text, different in nearly every row"
@@ -176,16 +179,27 @@ def feature_role(column: Profile) -> Column:
     """The way to use a column as a feature."""
     name = column.words
     few_words = column.is_text and column.levels <= _MOST_SCALE_LEVELS
-    if few_words and (levels := find_scale(name, column.distinct.to_list())):
+    if few_words and (levels := _scale(column)):
         return Column(column.name, Role.SCALE, levels=levels)
     if _is_place(column):
         return Column(column.name, Role.PLACE)
-    coded = name.has("class code type id") and not name.has(
+    coded = name.has("class code type style id") and not name.has(
         "quality grade condition rating area value ratio year"
     )
     if column.is_text or (coded and column.whole and column.levels > 2):
         return Column(column.name, Role.CATEGORY)
     return Column(column.name, Role.NUMBER)
+
+
+def _scale(column: Profile) -> tuple[str, ...]:
+    """The order of a column's levels. One slip of the pen in a thousand rows is forgiven."""
+    if levels := find_scale(column.words, column.distinct):
+        return levels
+    common = column.keys.drop_nulls().value_counts(name="rows").filter(pl.col("rows") > 2)
+    if not (levels := find_scale(column.words, common.to_series())):
+        return ()
+    strays = ~column.as_keys(column.full).drop_nulls().is_in(levels)
+    return levels if strays.sum() <= _STRAYS * len(strays) else ()
 
 
 def _is_place(column: Profile) -> bool:
@@ -197,7 +211,7 @@ def _is_place(column: Profile) -> bool:
             name.has("area location state school")
             and name.only("area location state school name code market")
         )
-        return named and not name.has("type class quality condition rating")
+        return named and not name.has("type style class quality condition rating")
     named = name.has(_PLACE_WORDS) or name.has("area location", "code id")
     district = name.has("school tax", "dist") and column.levels <= 100
     codes = column.whole or (column.is_number and name.has("tract"))

@@ -124,7 +124,7 @@ def _numbers(schema: Schema, table: pl.DataFrame) -> np.ndarray:
 def _groups(schema: Schema, table: pl.DataFrame) -> list[np.ndarray]:
     """Kinds of property, periods and places, from the coarsest to the finest."""
     kinds = [c.name for c in schema.named(Role.CATEGORY, Role.SCALE)]
-    kinds.sort(key=lambda name: not words(name).has("type class quality grade condition"))
+    kinds.sort(key=lambda name: not words(name).has("type style class quality grade condition"))
     names = kinds[:_MOST_CATEGORIES] + [column.name for column in schema.named(Role.PLACE)]
     groups = [codes(table[name]) for name in names]
     if (dates := schema.sale_dates(table)) is not None:

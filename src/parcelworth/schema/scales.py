@@ -1,7 +1,7 @@
 """Ordered scales: words, their abbreviations, and letter grades."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from parcelworth.schema.names import Words
 
@@ -41,7 +41,7 @@ _LETTERS = "gfedcbax"
 _GRADE = re.compile(rf"([{_LETTERS}])([{_LETTERS}]?) ?(\+*|-*)")
 
 
-def find_scale(name: Words, levels: Collection[str]) -> tuple[str, ...]:
+def find_scale(name: Words, levels: Iterable[str]) -> tuple[str, ...]:
     """The order of the levels, worst first, or nothing unless every one of them fits."""
     found = set(levels)
     if len(found) < 2:

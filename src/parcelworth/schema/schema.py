@@ -7,6 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
+from parcelworth.schema.cells import pick
 from parcelworth.schema.columns import FEATURES, OPTIONAL, Column, Meaning, Role
 from parcelworth.schema.sql import Derived
 from parcelworth.tables import Reading, apply_readings, match_names
@@ -99,7 +100,7 @@ class Schema:
         made = {expression.name for expression in derived.expressions}
         wanted = sorted({*derived.readings, *self.output_names} - made)
         cells = _gather(cells, wanted, {self.target, *self._optional})
-        return cells.hstack(derived.evaluate(cells) if made else [])[list(self.output_names)]
+        return pick(cells.hstack(derived.evaluate(cells)), self.output_names)
 
     def sale_dates(self, table: pl.DataFrame) -> pl.Series | None:
         """Each row's date of sale. A year, or a year and month, is taken at its middle."""
@@ -112,7 +113,7 @@ class Schema:
         days = pl.when(when % 1 > 0).then(when % 1 * 365).otherwise(181).cast(pl.Int32)
         dates = pl.date(year, 1, 1) + pl.duration(days=days)
         if name := self.one(Role.SALE_MONTH):
-            dates = pl.coalesce(pl.date(year, _month_numbers(table[name]), 15), dates)
+            dates = pl.coalesce(pl.date(year, pl.lit(_month_numbers(table[name])), 15), dates)
         return pl.select(dates.cast(pl.Date).alias("date")).to_series()
 
     def describe(self) -> list[str]:
@@ -174,7 +175,6 @@ def _gather(
             f"uses: {listing(missing)}.{suggestion(missing[0], present - set(wanted))} "
             "Add it, even if blank, or train with this table as PARCELS."
         )
-    blank = pl.Series(dtype=pl.String).extend_constant(None, cells.height) if absent else None
-    return pl.DataFrame(
-        [cells[n] if blank is None or n in present else blank.alias(n) for n in wanted]
-    )
+    blank = pl.Series(dtype=pl.String).extend_constant(None, cells.height if absent else 0)
+    columns = [cells[name] if name in present else blank.alias(name) for name in wanted]
+    return pl.DataFrame(columns, height=cells.height)

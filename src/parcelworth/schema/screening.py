@@ -7,7 +7,7 @@ import polars as pl
 
 from parcelworth.errors import InputError
 from parcelworth.schema.bundles import find_bundles, group_sizes, grouped, same_day_and_price
-from parcelworth.schema.columns import Reason, Role
+from parcelworth.schema.columns import Meaning, Reason, Role
 from parcelworth.schema.config import Screening
 from parcelworth.schema.rough import Rough, fit_rough
 from parcelworth.schema.schema import Schema
@@ -149,7 +149,7 @@ def _check_sales(
     details = [f"one price for {size} parcels" for size in bundles.size[rows]]
     findings.append(Finding(Reason.BUNDLE, rows, details))
     findings.append(_duplicates(schema, table, price, parcel))
-    findings.append(_slips(y, real, rough))
+    findings.append(_slips(y, real, rough, _has_size(schema, table)))
     return findings, bundles.neighbours
 
 
@@ -183,11 +183,18 @@ def _duplicates(
     return Finding(Reason.DUPLICATE, np.array(repeats, dtype=np.int64), details)
 
 
-def _slips(y: np.ndarray, real: np.ndarray, rough: Rough) -> Finding:
+def _has_size(schema: Schema, table: pl.DataFrame) -> np.ndarray:
+    if not (area := schema.meaning(Meaning.AREA)):
+        return np.ones(table.height, dtype=bool)
+    return table[area].cast(pl.Float64, strict=False).to_numpy() > 0
+
+
+def _slips(y: np.ndarray, real: np.ndarray, rough: Rough, has_size: np.ndarray) -> Finding:
     """Prices that would be ordinary with one or more zeros added or taken away."""
     error = np.abs(y - rough.expected)
-    hundredfold = (error > np.log(30)) & (error > 4 * rough.spread)
-    tenfold = (error > np.log(6)) & (error > 6.5 * rough.spread)
+    spread = np.where(has_size, 1, 2) * rough.spread
+    hundredfold = (error > np.log(30)) & (error > 4 * spread)
+    tenfold = (error > np.log(6)) & (error > 6.5 * spread)
     rows = np.flatnonzero(real & (hundredfold | tenfold))
     details = [
         f"about {np.exp(error[row]):,.0f} times too {'high' if y[row] > expected else 'low'}: "

@@ -9,7 +9,7 @@ from functools import lru_cache
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
-from parcelworth.tables import Reading, apply_readings, infer_readings
+from parcelworth.tables import Kind, Reading, apply_readings
 
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
 _NOT_ROW_BY_ROW = re.compile(
@@ -70,7 +70,7 @@ def derive(
         sources[name] = tuple(sorted(set(_sources(sql, readings, sources))))
     used = {source: readings[source] for names in sources.values() for source in names}
     quoted = [name for name in used if any(_meets_text(name, sql) for sql in formulas.values())]
-    used |= infer_readings(cells[quoted], text=quoted) if quoted else {}
+    used |= dict.fromkeys(quoted, Reading(Kind.TEXT))
     frame = _typed(cells, used)
     expressions = []
     for name, sql in formulas.items():
@@ -82,7 +82,7 @@ def derive(
 
 def matching(sql: str, cells: pl.DataFrame, readings: dict[str, Reading]) -> pl.Series:
     """Which rows meet a condition. A blank meets none."""
-    (met,) = derive({"\0condition": sql}, cells, readings).evaluate(cells)
+    (met,) = derive({"(condition)": sql}, cells, readings).evaluate(cells)
     if met.dtype != pl.Boolean:
         raise InputError(f"The filter `{sql}` must be a condition, such as `class = 'A1'`.")
     return met.fill_null(False)
@@ -139,7 +139,7 @@ def _meets_text(name: str, sql: str) -> bool:
 
 def _typed(cells: pl.DataFrame, readings: dict[str, Reading]) -> pl.DataFrame:
     if not readings:
-        return pl.DataFrame({"\0row": pl.zeros(cells.height, eager=True)})
+        return pl.DataFrame(height=cells.height)
     return apply_readings(cells, readings)
 
 

@@ -126,15 +126,16 @@ def survey(typed: pl.DataFrame, readings: dict[str, Reading]) -> Profiles:
 def _sample_rows(typed: pl.DataFrame) -> pl.Series:
     """Rows chosen by their contents, so that the order of rows and columns has no say."""
     names = sorted(typed.columns)
+    whole = pl.DataFrame({str(place): typed[name] for place, name in enumerate(names)})
     if typed.height <= SAMPLE_ROWS:
-        return typed[names].hash_rows().arg_sort()
-    spread = names[:: -(-len(names) // _HASHED_COLUMNS)]
-    hashes = typed[spread].hash_rows()
-    rows = (hashes <= hashes.bottom_k(SAMPLE_ROWS).max()).arg_true()
-    if len(rows) > 1.1 * SAMPLE_ROWS:  # those few columns do not tell the rows apart
-        hashes = typed[names].hash_rows()
+        return whole.hash_rows().arg_sort()
+    # A few columns are quicker to hash, and will do if they tell the rows apart.
+    for part in (whole[whole.columns[:: 1 + len(names) // _HASHED_COLUMNS]], whole):
+        hashes = part.hash_rows()
         rows = (hashes <= hashes.bottom_k(SAMPLE_ROWS).max()).arg_true()
-    return rows.gather(typed[rows][names].hash_rows().arg_sort())
+        if hashes.gather(rows).n_unique() > 0.9 * len(rows):
+            break
+    return rows.gather(whole[rows].hash_rows().arg_sort())
 
 
 def rank_correlation(column: Profile, target: Profile) -> float:

@@ -45,12 +45,12 @@ SPELLINGS = {
     "street": "road voie rue calle strasse",
     "block": "blk section project complex",
     "address": "addr adresse direccion indirizzo endereco adres",
-    "dist": "",
+    "dist": "",  # a district, or a distance
     "school": "sch",
     # The property
     "area": "sqft sf sqm sm sqmt sq square footage feet foot ft meters metres size surface "
     "superficie flache oppervlakte",
-    "measure": "frontage depth width length height distance elevation age income angle days",
+    "measure": "frontage depth width length height elevation age income angle days",
     "living": "liv livable finished fin heated habitable wohn gross",
     "building": "bldg bld improvement improvements impr imp structure bati",
     "lot": "plot",
@@ -75,19 +75,20 @@ SPELLINGS = {
     "condition": "cond cdu etat zustand",
     "rating": "score rank",
     "class": "classification klasse",
-    "type": "typ kind category cat use style model zoning status tipo flag",
+    "type": "typ kind category cat use tipo",
+    "style": "model zoning status flag",
     "total": "tot overall ttl",
     # Statistics
     "ratio": "per pct percent percentage share rate proportion frac index density",
     "average": "avg mean median med",
-    "nearby": "neighbors neighbours neighbor neighbour near nearest comp comps",
+    "nearby": "distance neighbors neighbours neighbor neighbour near nearest comp comps",
     # People
     "race": "racial ethnic ethnicity ethnicities religion religious sex gender hispanic "
     "latino latinx minority nonwhite caste muslim jewish christian hindu catholic male female",
     "colour": "black white asian african indigenous",
     "population": "pop residents people households",
-    "person": "owner owners buyer buyers seller sellers grantor grantee taxpayer purchaser vendor "
-    "borrower tenant surname proprietaire acheteur vendeur propietario comprador eigentumer",
+    "person": "own owner owners buyer buyers seller sellers grantor grantee taxpayer purchaser "
+    "vendor borrower tenant surname proprietaire acheteur vendeur",
     "occupied": "occ occupancy occupier",
     # Words that say nothing
     "": "of the de du des la le del der at in is sub",

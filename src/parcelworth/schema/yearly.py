@@ -119,11 +119,12 @@ def add_years(
         if marked[name].role in FEATURES and name not in given:
             members[series].append(marked[name])
     for years in members.values():
-        role, levels = years[-1].role, ()
+        role = years[-1].role
+        levels: tuple[str, ...] = ()
         if any(profiles[column.name].is_text for column in years) and role != Role.PLACE:
             role = Role.CATEGORY
         if all(column.role == Role.SCALE for column in years):
-            pooled = {level for column in years for level in profiles[column.name].distinct}
+            pooled = {v for c in years for v in profiles[c.name].distinct if v in c.levels}
             levels = find_scale(profiles[years[-1].name].words, pooled)
             role = Role.SCALE if levels else role
         marked |= {column.name: replace(column, role=role, levels=levels) for column in years}
@@ -138,10 +139,10 @@ def same_year_values(
     year = calendar.target_year
     if target is None or (year is None and not target.words.has("assessed taxable")):
         return {}
-    found = {}
+    found: dict[str, Meaning | None] = {}
     for name, column in columns.items():
         profile = profiles[name]
-        if column.role not in (Role.NUMBER, Role.PART):
+        if column.role not in (Role.NUMBER, Role.PART, Role.UNUSED) or not profile.is_number:
             continue
         if column.year is None or year is None:
             now = column.year is None and not profile.words.has("last sale price average nearby")
@@ -149,11 +150,9 @@ def same_year_values(
             now = column.year >= year > 1  # a year counted from "prior" says nothing of others
         if not now or not _holds_money(profile, target, profiles, calendar):
             continue
-        meaning = part_meaning(profile.words) if column.year in (None, year) else None
-        if meaning and not target.words.has("land building") and meaning not in found.values():
-            found[name] = meaning
-        else:
-            found[name] = None
+        of_total = column.year in (None, year) and not target.words.has("land building")
+        meaning = part_meaning(profile.words) if of_total and column.role != Role.UNUSED else None
+        found[name] = None if meaning in found.values() else meaning
     return {
         name: replace(columns[name], role=Role.PART, meaning=meaning)
         if meaning
