@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from parcelworth.errors import InputError
+from parcelworth.simulate.county import per_group
 from parcelworth.simulate.streets import Lots, lay_out
 
 FEWEST_SALES = 30
@@ -85,10 +86,6 @@ def _market(day: np.ndarray) -> np.ndarray:
     return trend - 0.012 * np.cos(2 * np.pi * years)
 
 
-def _per_group(codes: np.ndarray, deviation: float, rng: np.random.Generator) -> np.ndarray:
-    return rng.normal(0, deviation, codes.max() + 1)[codes]
-
-
 def _location_effect(lots: Lots, rng: np.random.Generator) -> np.ndarray:
     waves = sum(
         0.045 * np.cos(east * lots.x + north * lots.y + rng.uniform(0, 2 * np.pi))
@@ -98,8 +95,8 @@ def _location_effect(lots: Lots, rng: np.random.Generator) -> np.ndarray:
         0.3 * (0.65 - lots.remoteness)
         + 0.35 * np.exp(-lots.to_shore / 150)
         + waves
-        + _per_group(lots.neighborhood, 0.08, rng)
-        + _per_group(lots.street, 0.04, rng)
+        + per_group(lots.neighborhood, 0.08, rng)
+        + per_group(lots.street, 0.04, rng)
     )
 
 
@@ -110,10 +107,10 @@ def _homes(lots: Lots, location: np.ndarray, rng: np.random.Generator) -> pl.Dat
     def scatter(deviation: float) -> np.ndarray:
         return rng.normal(0, deviation, count)
 
-    era = 1935 + 60 * lots.remoteness + _per_group(lots.neighborhood, 12, rng)
+    era = 1935 + 60 * lots.remoteness + per_group(lots.neighborhood, 12, rng)
     year = (era.clip(1910, 2005) + scatter(9)).clip(1890, 2019)
     modernity = (year - 1975) / 40
-    size = 0.3 * location + 0.08 * modernity + _per_group(lots.neighborhood, 0.12, rng)
+    size = 0.3 * location + 0.08 * modernity + per_group(lots.neighborhood, 0.12, rng)
     size += scatter(0.27)
     lot = 0.35 * size + 0.3 * (lots.remoteness - 0.65) + scatter(0.25)
     condition = np.digitize(0.3 * modernity + scatter(1), [-1.9, -1.0, 0.5, 1.5])
