@@ -1,14 +1,21 @@
 """Typing a table before it is known which of its columns will be used."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 import polars as pl
 
 from parcelworth.schema.config import Config
-from parcelworth.tables import CellError, Reading, as_text
-from parcelworth.tables.inference import type_cells
+from parcelworth.tables import CellError, Reading, as_text, level_keys, type_cells
+
+_MONTHS = {
+    spelling: number
+    for number, name in enumerate(
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"], 1
+    )
+    for spelling in (name, str(number))
+}
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,17 @@ def type_leniently(cells: pl.DataFrame, config: Config) -> Typed:
 def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     """Some columns by their exact names: `select` takes `*` and `^a$` for patterns."""
     return pl.DataFrame([frame[name] for name in names], height=frame.height)
+
+
+def keys_of(cells: pl.Series, spelling: Callable[[pl.Expr], pl.Expr] = level_keys) -> pl.Series:
+    """The cells as categories, or as ids, so that two spellings of one are equal."""
+    return cells.to_frame("key").select(spelling(pl.col("key"))).to_series()
+
+
+def month_numbers(months: pl.Series) -> pl.Series:
+    """1 to 12, from numbers or English names. Anything else is blank."""
+    short = keys_of(months).str.head(3)
+    return short.replace_strict(_MONTHS, default=None, return_dtype=pl.Int32)
 
 
 def _plain(column: pl.Series) -> pl.Series:

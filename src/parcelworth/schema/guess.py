@@ -1,13 +1,14 @@
 """Every column's role and meaning: the guesses, the user's word on them, then the guards."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
+from parcelworth.schema.cells import keys_of
 from parcelworth.schema.columns import FEATURES, ONE_COLUMN, Column, Meaning, Role, unused
 from parcelworth.schema.config import Config
 from parcelworth.schema.leaks import find_leaks
@@ -20,7 +21,6 @@ from parcelworth.schema.schema import listing
 from parcelworth.schema.sql import Derived
 from parcelworth.schema.survey import Profile, Profiles
 from parcelworth.schema.yearly import add_years, find_calendar, part_meaning, same_year_values
-from parcelworth.tables import level_keys
 
 T = TypeVar("T")
 
@@ -166,7 +166,10 @@ def _given_column(column: Profile, role: Role, levels: list[str] | None) -> Colu
         )
     if role != Role.SCALE:
         return Column(column.name, role)
-    order = _keys(levels) if levels else find_scale(column.words, column.distinct.cast(pl.String))
+    if levels:
+        order = tuple(keys_of(pl.Series(levels)).drop_nulls().unique(maintain_order=True))
+    else:
+        order = find_scale(column.words, column.distinct.cast(pl.String))
     if not order:
         raise InputError(
             f"The order of the levels of '{column.name}' is not known. "
@@ -178,15 +181,10 @@ def _given_column(column: Profile, role: Role, levels: list[str] | None) -> Colu
 def _example(column: Profile) -> str:
     """A cell that shows what the column holds: one that is no number, if there is any."""
     text = column.full.cast(pl.String)
-    for rows in (text.str.contains(r"\pL"), text.is_not_null()):
-        if (row := rows.arg_true().first()) is not None:
-            return f"row {int(row) + 1} holds '{text[int(row)][:40]}'"  # type: ignore[arg-type]
+    for rows in (text.str.contains(r"\pL").arg_true(), text.is_not_null().arg_true()):
+        if len(rows):
+            return f"row {rows[0] + 1} holds '{text[rows[0]][:40]}'"
     return "it is empty"
-
-
-def _keys(levels: Iterable[str]) -> tuple[str, ...]:
-    keys = pl.DataFrame({"level": list(levels)}).select(level_keys(pl.col("level"))).to_series()
-    return tuple(keys.drop_nulls().unique(maintain_order=True))
 
 
 def _check_meanings(columns: dict[str, Column], meanings: dict[str, Meaning | None]) -> None:

@@ -8,7 +8,7 @@ from parcelworth.schema.columns import Meaning, Role
 from parcelworth.schema.config import Config
 from parcelworth.schema.study import study
 from parcelworth.schema.survey import Profile
-from parcelworth.tables import Reading
+from parcelworth.tables import Reading, as_text, columns_of
 
 _EXAMPLES = 3
 _EXAMPLE_LENGTH = 40
@@ -29,9 +29,8 @@ class ColumnReport:
 def inspect_columns(cells: pl.DataFrame, config: Config) -> list[ColumnReport]:
     """Report on each column, in file order. Leaks show only if the config has a target."""
     found = study(cells, config)
-    selected = found.cells.filter(found.selected)
     reports = []
-    for name in selected.columns:
+    for name, given in columns_of(found.cells.filter(found.selected)).items():
         column, profile = found.guess.columns[name], found.profiles[name]
         filled = _filled(profile)
         reports.append(
@@ -42,7 +41,7 @@ def inspect_columns(cells: pl.DataFrame, config: Config) -> list[ColumnReport]:
                 meaning=column.meaning,
                 levels=column.levels,
                 missing=1 - int(filled.sum()) / len(filled),
-                examples=() if name in found.guess.protected else _examples(selected[name], filled),
+                examples=() if name in found.guess.protected else _examples(given, filled),
                 why="set along with the target" if column.role == Role.PART else column.why,
             )
         )
@@ -55,4 +54,4 @@ def _filled(column: Profile) -> pl.Series:
 
 def _examples(cells: pl.Series, filled: pl.Series) -> tuple[str, ...]:
     first = cells.filter(filled).head(1000).unique(maintain_order=True).head(_EXAMPLES)
-    return tuple(first.cast(pl.String).str.head(_EXAMPLE_LENGTH))
+    return tuple(as_text(first).str.head(_EXAMPLE_LENGTH))

@@ -104,13 +104,17 @@ def _in_step(x: np.ndarray, quantity: np.ndarray) -> np.ndarray:
     # A few faulty prices are forgiven in a large table, and none in a small one.
     found = np.maximum(up, down) >= max(0.93, 1 - count / 5000) * np.maximum(moves, 1)
     for index in np.flatnonzero(found):
-        found[index] = _is_beyond_chance(x[:, index])
+        known = np.isfinite(x[:, index])
+        if known.all():
+            found[index] = _is_beyond_chance(x[:, index])
+        else:  # blanks left few pairs to compare: look again at the filled rows alone
+            found[index] = _in_step(x[known][:, [index]], quantity[known])[0]
     return found
 
 
 def _is_beyond_chance(values: np.ndarray) -> bool:
     """The only house with a pool may well be the dearest: that is no leak."""
-    counts = np.unique(values[np.isfinite(values)], return_counts=True)[1]
+    counts = np.unique(values, return_counts=True)[1]
     shares = counts / counts.sum()
     return bool(-(counts * np.log(shares)).sum() > 25 and shares.max() < 0.95)
 

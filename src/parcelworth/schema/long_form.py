@@ -55,9 +55,7 @@ class LongForm:
         if (undated := keys.filter(pl.col("year").is_null())).height:
             raise InputError(f"Row {undated['row'][0] + 1} has no '{self.year}'. Fill it in.")
         repeated = keys.filter(pl.struct("parcel", "year").is_duplicated())
-        differing = repeated.filter(
-            cells[repeated["row"]].select(pl.struct(pl.all()).is_first_distinct()).to_series()
-        )
+        differing = repeated.filter(cells[repeated["row"]].to_struct().is_first_distinct())
         if (clash := differing.filter(pl.struct("parcel", "year").is_duplicated())).height:
             row = clash["row"][0]
             raise InputError(
@@ -118,13 +116,7 @@ def _is_panel(keys: pl.DataFrame) -> bool:
     pairs = keys.drop_nulls().unique(["parcel", "year"]).sort("parcel", "year")
     if pairs.height < 0.95 * keys.height or not pairs["year"].is_between(1900, 2099).all():
         return False
-    steps = pairs.select(
-        pl.col("year")
-        .rank("dense")
-        .cast(pl.Int64)
-        .diff()
-        .filter(pl.col("parcel") == pl.col("parcel").shift())
-    ).to_series()
+    steps = pairs["year"].rank("dense").cast(pl.Int64).diff().filter(pairs["parcel"].diff() == 0)
     return len(steps) > 0.5 * pairs["parcel"].n_unique() and (steps == 1).sum() > 0.8 * len(steps)
 
 

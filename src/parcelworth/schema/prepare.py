@@ -132,10 +132,10 @@ def _check_enough(usable: int, ledger: pl.DataFrame, schema: Schema) -> None:
     if usable >= MIN_SALES:
         return
     counts = ledger["reason"].value_counts().sort("reason").rows()
-    left_out = ", ".join(f"{reason}: {count}" for reason, count in counts)
+    left_out = "".join(f" Left out as '{reason}': {count}." for reason, count in counts)
     raise InputError(
-        f"Only {usable} rows have a usable '{schema.target}', and a model needs at least "
-        f"{MIN_SALES}.{f' Left out were {left_out}.' if counts else ''} Add more sales."
+        f"Only {usable} {'row has' if usable == 1 else 'rows have'} a usable '{schema.target}', "
+        f"and a model needs at least {MIN_SALES}.{left_out} Add more sales."
     )
 
 

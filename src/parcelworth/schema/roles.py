@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import polars as pl
 
+from parcelworth.schema.cells import month_numbers
 from parcelworth.schema.columns import SALE_TIME, Column, Role, unused
 from parcelworth.schema.names import split_year
 from parcelworth.schema.scales import find_scale
@@ -76,8 +77,7 @@ def _sale_month_score(column: Profile) -> float:
     name = column.words
     if not (name.has("month") and name.only("sale month deed number name")):
         return 0
-    fits = column.levels <= 12 and (column.is_text or (column.whole and column.median <= 12))
-    return len(name) if fits else 0
+    return len(name) if month_numbers(column.keys).count() > 0.9 * column.keys.count() else 0
 
 
 def _coordinate_score(column: Profile, idea: str, axis: str) -> float:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from parcelworth.schema.cells import keys_of
 from parcelworth.schema.columns import Meaning, Role
 from parcelworth.schema.names import words
 from parcelworth.schema.schema import Schema
-from parcelworth.tables import level_keys
 
 _SIZES = (Meaning.AREA, Meaning.LOT, Meaning.BUILDING_VALUE, Meaning.LAND_VALUE)
 _TRAITS = (
@@ -34,13 +34,12 @@ class Rough:
 
 def codes(values: pl.Series) -> np.ndarray:
     """A whole number for each different value, and 0 for a blank."""
+    values = values.alias("")
     distinct = values.drop_nulls().unique()
-    keys = distinct
-    if values.dtype == pl.String:
-        keys = distinct.to_frame("key").select(level_keys(pl.col("key"))).to_series()
-    ranks = keys.rank("dense").fill_null(0).cast(pl.Int64)
     if distinct.is_empty():
         return np.zeros(len(values), dtype=np.int64)
+    keys = keys_of(distinct) if values.dtype == pl.String else distinct
+    ranks = keys.rank("dense").fill_null(0).cast(pl.Int64)
     return values.replace_strict(distinct, ranks, default=0).to_numpy()
 
 

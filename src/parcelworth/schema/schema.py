@@ -7,12 +7,11 @@ from functools import cached_property
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
-from parcelworth.schema.cells import pick
+from parcelworth.schema.cells import month_numbers, pick
 from parcelworth.schema.columns import FEATURES, OPTIONAL, Column, Meaning, Role
 from parcelworth.schema.sql import Derived
 from parcelworth.tables import Reading, apply_readings, match_names
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _LISTED = 6
 
 
@@ -113,7 +112,7 @@ class Schema:
         days = pl.when(when % 1 > 0).then(when % 1 * 365).otherwise(181).cast(pl.Int32)
         dates = pl.date(year, 1, 1) + pl.duration(days=days)
         if name := self.one(Role.SALE_MONTH):
-            dates = pl.coalesce(pl.date(year, pl.lit(_month_numbers(table[name])), 15), dates)
+            dates = pl.coalesce(pl.date(year, pl.lit(month_numbers(table[name])), 15), dates)
         return pl.select(dates.cast(pl.Date).alias("date")).to_series()
 
     def describe(self) -> list[str]:
@@ -152,14 +151,6 @@ def listing(names: list[str]) -> str:
     """A few names, and how many more there are."""
     more = len(names) - _LISTED
     return ", ".join(names) if more < 2 else f"{', '.join(names[:_LISTED])} and {more} more"
-
-
-def _month_numbers(months: pl.Series) -> pl.Series:
-    if months.dtype == pl.String:
-        numbers = {name: number for number, name in enumerate(_MONTHS.split(), 1)}
-        short = months.str.strip_chars().str.to_lowercase().str.head(3)
-        months = short.replace_strict(numbers, default=None, return_dtype=pl.Int32)
-    return months.set(~months.is_between(1, 12).fill_null(True), None).cast(pl.Int32)
 
 
 def _gather(

@@ -7,6 +7,7 @@ import polars as pl
 
 from parcelworth.errors import InputError
 from parcelworth.schema.bundles import find_bundles, group_sizes, grouped, same_day_and_price
+from parcelworth.schema.cells import keys_of
 from parcelworth.schema.columns import Meaning, Reason, Role
 from parcelworth.schema.config import Screening
 from parcelworth.schema.rough import Rough, fit_rough
@@ -98,13 +99,9 @@ def _all(reason: Reason, found: np.ndarray, detail: str) -> Finding:
     return Finding(reason, np.flatnonzero(found), [detail] * int(found.sum()))
 
 
-def _id_keys(ids: pl.Series) -> pl.Series:
-    return ids.to_frame("id").select(id_keys(pl.col("id"))).to_series()
-
-
 def _id_codes(ids: pl.Series) -> np.ndarray:
     """A number for each id, and 0 for a blank one or a stand-in such as 000."""
-    keys = _id_keys(ids)
+    keys = keys_of(ids, id_keys)
     keys = keys.set(keys.str.contains(r"^[0\W]*$").fill_null(False), None)
     return keys.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
 
@@ -115,7 +112,7 @@ def _chosen(ids: pl.Series, by_id: list[str], by_row: list[int]) -> np.ndarray:
         raise InputError(f"[screening] names row {strays[0]}, but the rows are 1 to {len(ids)}.")
     chosen[np.array(by_row, dtype=np.int64) - 1] = True
     if by_id:
-        keys, wanted = _id_keys(ids), _id_keys(pl.Series(by_id))
+        keys, wanted = keys_of(ids, id_keys), keys_of(pl.Series(by_id), id_keys)
         if (absent := ~wanted.is_in(keys.implode()).fill_null(False)).any():
             stray = by_id[absent.arg_true()[0]]
             raise InputError(f"[screening] names the id '{stray}', which no row has. Remove it.")

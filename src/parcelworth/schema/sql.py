@@ -12,6 +12,7 @@ from parcelworth.errors import InputError, suggestion
 from parcelworth.tables import Kind, Reading, apply_readings
 
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
+_DATE = re.compile(r"(?i)(?:\bdate\s*)?('\d{4}-\d\d-\d\d')")
 _NOT_ROW_BY_ROW = re.compile(
     r"(?i)\b(?:select\b|over\s*\(|(?:first|last|lag|lead|\w+_agg|listagg|unnest|explode)\s*\()"
 )
@@ -112,7 +113,7 @@ def _parse(sql: str) -> pl.Expr:
             "statistics of the whole training file such as AVG(area)."
         )
     with _explained(sql):
-        return pl.sql_expr(sql)
+        return pl.sql_expr(_DATE.sub(r"DATE \1", sql))
 
 
 def _masked(sql: str) -> str:
@@ -147,8 +148,9 @@ def _with_column(frame: pl.DataFrame, expression: Expression) -> pl.DataFrame:
     with _explained(expression.sql):
         frame = frame.with_columns(_parse(expression.sql).alias(expression.name))
     column = frame[expression.name]
-    if not column.dtype.is_float():
+    if not column.dtype.is_numeric() or column.dtype.is_integer():
         return frame
+    column = column.cast(pl.Float64)
     return frame.with_columns(column.set(~column.is_finite().fill_null(True), None))
 
 

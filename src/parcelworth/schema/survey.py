@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from parcelworth.schema.cells import keys_of
 from parcelworth.schema.names import Words, words
-from parcelworth.tables import Kind, Reading, level_keys
+from parcelworth.tables import Kind, Reading, columns_of
 
 SAMPLE_ROWS = 5000
 _HASHED_COLUMNS = 12
@@ -106,9 +107,7 @@ class Profile:
         return "" if self.full.n_unique() > 1 else "the same in every row"
 
     def as_keys(self, values: pl.Series) -> pl.Series:
-        if not self.is_text:
-            return values
-        return values.to_frame("key").select(level_keys(pl.col("key"))).to_series()
+        return keys_of(values) if self.is_text else values
 
 
 Profiles = dict[str, Profile]
@@ -116,10 +115,10 @@ Profiles = dict[str, Profile]
 
 def survey(typed: pl.DataFrame, readings: dict[str, Reading]) -> Profiles:
     """Profile every column, in order of name."""
-    sample = typed[_sample_rows(typed)]
+    rows, columns = _sample_rows(typed), columns_of(typed)
     return {
-        name: Profile(name, readings[name], typed[name], sample[name])
-        for name in sorted(typed.columns)
+        name: Profile(name, readings[name], columns[name], columns[name].gather(rows))
+        for name in sorted(columns)
     }
 
 
@@ -149,5 +148,4 @@ def rank_correlation(column: Profile, target: Profile) -> float:
 
 def is_blank(cells: pl.Series) -> bool:
     """Whether every cell is empty, or says NA in one of the usual ways."""
-    keys = cells.cast(pl.String).to_frame("key").select(level_keys(pl.col("key"))).to_series()
-    return keys.null_count() == len(keys)
+    return keys_of(cells).null_count() == len(cells)

@@ -1,0 +1,104 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from parcelworth.schema import Config, Role, prepare
+
+PRICE = Config(target="price")
+price, area, assessed = pl.col("price"), pl.col("living_area"), pl.col("assessed")
+band = (price.rank("min") * 4 // (pl.len() + 1)).cast(pl.Int64)
+LEAKS = {
+    "copy": price,
+    "per area": (price / area).round(2),
+    "per square metre, rounded": (price / area * 10.764).round(),
+    "area per dollar": area / price,
+    "log": price.log().round(3),
+    "band": band,
+    "band in words": band.replace_strict({0: "q", 1: "z", 2: "b", 3: "m"}),
+    "transfer tax": (price / 500).ceil() * 0.55,
+    "sales ratio": (assessed / price).round(3),
+    "gain": price - assessed,
+}
+
+
+@pytest.fixture
+def assessed_sales(sales):
+    noise = np.exp(np.random.default_rng(2).normal(0, 0.03, sales.height))
+    return sales.with_columns(assessed=(price * noise / 100).round() * 100)
+
+
+def left_out(prepared):
+    return [column.name for column in prepared.schema.named(Role.UNUSED)]
+
+
+@pytest.mark.parametrize("rows", [60, 1500])
+@pytest.mark.parametrize("leak", LEAKS)
+def test_a_leak_is_caught_by_its_values_alone(assessed_sales, leak, rows):
+    cells = assessed_sales.head(rows).with_columns(x7=LEAKS[leak])
+    for parcels in (None, cells.drop("price")):
+        prepared = prepare(cells, PRICE, parcels)
+        assert left_out(prepared) == ["x7"]
+        assert "x7 follows price" in prepared.notes[0]
+
+
+def test_of_two_nameless_columns_the_computed_one_is_blamed(sales):
+    cells = sales.with_columns(x7=(price / area).round()).rename({"living_area": "qzv"})
+    assert left_out(prepare(cells, PRICE)) == ["x7"]
+
+
+def test_a_leak_is_caught_among_faulty_prices(sales):
+    faulty = pl.when(pl.int_range(pl.len()) % 80 == 0).then(price * 100).otherwise(price)
+    assert left_out(prepare(sales.with_columns(x7=price / area, price=faulty), PRICE)) == ["x7"]
+
+
+def test_strong_honest_predictors_are_kept(assessed_sales):
+    only_pool = (price == price.max()).cast(pl.Int8)
+    assert left_out(prepare(assessed_sales.with_columns(pool=only_pool), PRICE)) == []
+    assert left_out(prepare(assessed_sales.with_columns(price=area * 100), PRICE)) == []
+
+
+def test_a_nearly_blank_column_is_not_a_leak_by_chance(sales):
+    rng = np.random.default_rng(4)
+    sparse = {f"x{i}": np.where(rng.random(400) < 0.05, rng.random(400), np.nan) for i in range(30)}
+    assert left_out(prepare(sales.head(400).with_columns(**sparse), PRICE)) == []
+
+
+def test_keep_overrules_the_guard_even_in_a_filled_in_config(sales):
+    cells = sales.with_columns(x7=price / area)
+    config = prepare(cells, PRICE).config.model_copy(update={"keep": ["x7"]})
+    assert "x7" in prepare(cells, config).table.columns
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("buyer_race", ["a", "b"]),
+        ("pctBlack", [0.1, 0.5]),
+        ("Religion", [1, 2]),
+        ("q3", ["Male", "Female"]),
+        ("OWNERNAME", ["A. Person", "B. Person"]),
+        ("grantor", ["A. Person", "B. Person"]),
+        ("last name", ["Person", "Other"]),
+    ],
+)
+def test_nothing_overrules_the_guard_for_people(sales, name, values):
+    cells = sales.with_columns(pl.Series(name, values * 750))
+    config = Config(
+        target="price", keep=[name], roles={name: "category"}, derived={"copy": f'"{name}"'}
+    )
+    prepared = prepare(cells, config)
+    assert set(left_out(prepared)) == {name, "copy"}
+    assert name not in prepared.schema.inputs
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("owner_occupied", ["Y", "N"]),
+        ("terrace", [0, 12]),
+        ("paint", ["white", "black"]),
+        ("street_name", ["Elm", "Oak"]),
+    ],
+)
+def test_look_alikes_are_not_protected(sales, name, values):
+    assert left_out(prepare(sales.with_columns(pl.Series(name, values * 750)), PRICE)) == []

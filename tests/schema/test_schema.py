@@ -1,0 +1,130 @@
+from datetime import date
+
+import polars as pl
+import pytest
+from pydantic import TypeAdapter
+
+from parcelworth.errors import InputError
+from parcelworth.schema import Config, Role, Schema, prepare
+
+PRICE = Config(target="price")
+
+
+def test_a_later_table_is_read_as_the_training_table_was(sales):
+    prepared = prepare(sales, PRICE)
+    later = sales.drop("price").cast(pl.String).rename(str.upper)
+    assert prepared.schema.read(later).equals(prepared.table)
+    assert prepared.table["zip"].dtype == pl.String
+    assert prepared.table["bedrooms"].dtype == pl.Float64
+
+
+def test_absent_columns(sales):
+    schema = prepare(sales, PRICE).schema
+    table = schema.read(sales.drop("parcel", "sale_date"))
+    assert table["parcel"].null_count() == table["sale_date"].null_count() == sales.height
+    assert table["sale_date"].dtype == pl.Date
+    with pytest.raises(InputError, match=r"bedrooms.*Did you mean 'bedroms'"):
+        schema.read(sales.rename({"bedrooms": "bedroms"}))
+    assert schema.read(pl.DataFrame({"other": [1, 2]}), partial=True).shape == (2, table.width)
+
+
+def test_impossible_coordinates_are_blank(sales):
+    later = sales.head(4).with_columns(
+        lat=pl.Series([0.0, 95, None, 43.0]), lon=pl.Series([0.0, -88, -88, -88.0])
+    )
+    table = prepare(sales, PRICE).schema.read(later)
+    assert table["lat", "lon"].rows() == [(None, None)] * 3 + [(43, -88)]
+
+
+def test_projected_coordinates_are_kept(sales):
+    cells = sales.with_columns(pl.col("lat", "lon") * 1e5).rename({"lat": "Y", "lon": "X"})
+    prepared = prepare(cells, PRICE)
+    assert (prepared.schema.one(Role.LAT), prepared.schema.in_degrees) == ("Y", False)
+    assert prepared.table["Y"].equals(cells["Y"])
+
+
+@pytest.mark.parametrize("month_style", ["%m", "%b"])
+def test_a_year_and_month_stand_for_the_date(sales, month_style):
+    when = pl.col("sale_date").dt
+    cells = sales.with_columns(YrSold=when.year(), MoSold=when.to_string(month_style))
+    schema = prepare(cells.drop("sale_date"), PRICE).schema
+    dates = schema.sale_dates(schema.read(cells))
+    assert dates.to_list() == [day.replace(day=15) for day in sales["sale_date"]]
+    years = schema.sale_dates(schema.read(cells.drop("MoSold")))
+    assert years.to_list() == [date(day.year, 7, 1) for day in sales["sale_date"]]
+    assert schema.sale_dates(schema.read(cells.drop("YrSold"))).null_count() == sales.height
+
+
+def test_the_schema_is_plain_data(sales):
+    schema = prepare(sales, Config(target="price", derived={"big": "living_area > 2000"})).schema
+    adapter = TypeAdapter(Schema)
+    assert adapter.validate_json(adapter.dump_json(schema)) == schema
+    assert "Places: zip" in schema.describe()
+
+
+def test_statistics_are_those_of_the_training_file(sales):
+    derived = {"gap": "ABS(living_area - AVG(living_area))", "scaled": "gap / MAX(gap)"}
+    prepared = prepare(sales, Config(target="price", derived=derived))
+    area = sales["living_area"].to_numpy()
+    gap = abs(area - area.mean())
+    assert prepared.table["gap"].to_numpy() == pytest.approx(gap)
+    assert prepared.schema.read(sales[7])["scaled"][0] == pytest.approx(gap[7] / gap.max())
+    assert "gap" not in prepared.schema.inputs
+
+
+def test_outputs_are_not_features(sales):
+    derived = {
+        "per_room": "living_area / bedrooms",
+        "unit": "price / living_area",
+        "k": "living_area / 0",
+    }
+    config = Config(target="price", derived=derived, outputs=["per_room", "zip", "unit", "k"])
+    prepared = prepare(sales, config.with_roles({"bedrooms": Role.UNUSED}))
+    assert {"per_room", "unit", "bedrooms"}.isdisjoint(prepared.table.columns)
+    row = sales.row(0, named=True)
+    outputs = prepared.schema.outputs(sales.head(1).drop("price"))
+    assert outputs.rows() == [(row["living_area"] / row["bedrooms"], row["zip"], None, None)]
+    with pytest.raises(InputError, match="outputs need 'bedrooms'"):
+        prepare(sales, config, sales.drop("bedrooms"))
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("price / living_area", "reads the target"),
+        ("living_area - AVG(price)", "reads the target"),
+        ("bedroms + 1", "Did you mean 'bedrooms'"),
+        ("bedrooms +", "Cannot compute"),
+        ("AVG(bedrooms) OVER (PARTITION BY zip)", "cannot use OVER"),
+        ("bedrooms IN (SELECT 1)", "cannot use SELECT"),
+        ("MAX(condition)", "must come to a number"),
+    ],
+)
+def test_bad_expressions_are_explained(sales, sql, message):
+    with pytest.raises(InputError, match=message):
+        prepare(sales, Config(target="price", derived={"new": sql}))
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("zip = 53201", pl.col("zip") == 53201),
+        ("zip IN ('53201', '53202')", pl.col("zip").is_in([53201, 53202])),
+        (
+            "condition = 'Good' AND bedrooms > 2",
+            pl.col("condition").eq("Good") & (pl.col("bedrooms") > 2),
+        ),
+        ("sale_date >= '2022-01-01'", pl.col("sale_date") >= date(2022, 1, 1)),
+    ],
+)
+def test_where_selects_rows(sales, where, expected):
+    prepared = prepare(sales.cast(pl.String), Config(target="price", where=where))
+    assert prepared.rows.tolist() == sales.select(expected.arg_true()).to_series().to_list()
+    assert prepared.target.tolist() == sales.filter(expected)["price"].to_list()
+    assert prepared.table["parcel"].equals(sales.filter(expected)["parcel"])
+
+
+@pytest.mark.parametrize(("where", "message"), [("zip = 1", "No row"), ("zip + 1", "a condition")])
+def test_a_useless_where_is_refused(sales, where, message):
+    with pytest.raises(InputError, match=message):
+        prepare(sales, Config(target="price", where=where))
