@@ -39,7 +39,7 @@ class Case:
 
     @property
     def answers(self):
-        return pl.read_csv(self.file("answers"), infer_schema_length=None).to_numpy()[:, 0]
+        return pl.read_csv(self.file("answers"), infer_schema_length=None)[:, -1].to_numpy()
 
     def error(self, values):
         answers, metric = self.answers.astype(float), self.facts["metric"]

@@ -5,7 +5,18 @@ from typing import Any
 
 # Names load on first use, so that `parcelworth --help` waits for no numerical library.
 _HOMES = {
+    "Config": "schema",
+    "Explanation": "evidence.explanation",
     "InputError": "errors",
+    "RatioStudy": "evidence.ratios",
+    "Valuer": "model.valuer",
+    "load": "model.valuer",
+    "load_config": "schema",
+    "ratio_study": "evidence.ratios",
+    "read_table": "tables",
+    "simulate_roll": "simulate",
+    "simulate_sales": "simulate",
+    "write_table": "tables",
 }
 __all__ = sorted(_HOMES)
 

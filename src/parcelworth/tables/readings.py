@@ -57,6 +57,11 @@ class CellError(InputError):
         super().__init__(row, column, value, problem)
         self.row, self.column, self.value, self.problem = row, column, value, problem
 
+    @property
+    def is_unreadable(self) -> bool:
+        """Whether the fault is this cell's alone, and not a doubt about the whole column."""
+        return self.problem.startswith("is not")
+
     def __str__(self) -> str:
         return f"Column '{self.column}', row {self.row + 1}: {self.value[:80]!r} {self.problem}"
 

@@ -1,0 +1,18 @@
+"""`demo`: a simulated town through the whole job."""
+
+from pathlib import Path
+
+from parcelworth.cli.terminal import say
+from parcelworth.cli.value import run_value
+from parcelworth.schema import Config
+from parcelworth.simulate import simulate_sales, write_sales
+
+SALES = 4000
+
+
+def run_demo(out: Path) -> None:
+    town, data = simulate_sales(SALES), out / "simulated-town"
+    write_sales(town, data)
+    say(f"A SIMULATED town: {SALES:,} sales and {len(town.parcels):,} parcels, in {data}.", "")
+    files = (str(data / name) for name in ("sales.csv", "parcels.csv"))
+    run_value(next(files), next(files), Config(target="sale_price"), out, simulated=True)

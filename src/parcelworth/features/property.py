@@ -1,0 +1,70 @@
+"""Features that any appraiser would work out from a property's own columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from parcelworth.features.rows import LOCATION, MARKET, Array, Feature, Rows, number
+from parcelworth.schema.columns import Meaning
+
+BEARINGS = (0, 30, 60, 90, 120, 150)
+
+
+class Stateless:
+    """A step that learns nothing."""
+
+    def transform(self, rows: Rows) -> Rows:
+        raise NotImplementedError
+
+    def fit_transform(self, rows: Rows, y: Array) -> Rows:
+        return self.transform(rows)
+
+
+@dataclass
+class Totals(Stateless):
+    """Total area, total bathrooms, and the year of the last building work."""
+
+    def transform(self, rows: Rows) -> Rows:
+        made: dict[str, Feature] = {}
+        for name, main, extra, combine in (
+            ("area with basement", Meaning.AREA, Meaning.BASEMENT, np.add),
+            ("all bathrooms", Meaning.BATHROOMS, Meaning.HALF_BATHROOMS, lambda a, b: a + b / 2),
+            ("year of last work", Meaning.YEAR_BUILT, Meaning.YEAR_REMODELED, np.maximum),
+        ):
+            if (first := rows.meaning(main)) and (second := rows.meaning(extra)):
+                a, b = rows.features[first], rows.features[second]
+                values = combine(a.values, np.nan_to_num(b.values))
+                meaning = main if main == Meaning.AREA else None
+                made[f"({name})"] = number(values, *a.sources, *b.sources, meaning=meaning)
+        return rows.with_features(made)
+
+
+@dataclass
+class ForTrees(Stateless):
+    """What trees cannot see for themselves: slanting boundaries, time, age and proportions."""
+
+    def transform(self, rows: Rows) -> Rows:
+        made: dict[str, Feature] = {}
+        if rows.xy is not None:
+            for bearing in BEARINGS:
+                angle = np.radians(bearing)
+                along = rows.xy[:, 0] * np.sin(angle) + rows.xy[:, 1] * np.cos(angle)
+                made[f"(along {bearing}°)"] = number(along, LOCATION)
+        if rows.time is not None:
+            made["(sale time)"] = number(rows.time - 2000, MARKET)
+            if built := rows.meaning(Meaning.YEAR_BUILT):
+                year = rows.features[built]
+                made["(age)"] = number(np.floor(rows.time) - year.values, *year.sources)
+        if area := rows.meaning(Meaning.AREA):
+            size = rows.features[area]
+            for meaning in (Meaning.LOT, Meaning.ROOMS, Meaning.BEDROOMS):
+                if name := rows.meaning(meaning):
+                    other = rows.features[name]
+                    share = ratio(size.values, other.values)
+                    made[f"(area per {meaning})"] = number(share, *size.sources, *other.sources)
+        return rows.with_features(made)
+
+
+def ratio(top: Array, bottom: Array) -> Array:
+    """Blank where there is nothing to divide by."""
+    return top / np.where(bottom > 0, bottom, np.nan)

@@ -1,0 +1,165 @@
+"""Properties as learners see them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parcelworth.schema.columns import Meaning
+
+Array = NDArray[Any]
+Reasons = dict[str, Array]  # for each of the user's columns, its share of every row's estimate
+
+LOCATION = "location"
+MARKET = "market time"
+SHARED = ""  # the reason behind a feature that sums up the whole property
+STRANGER = -1  # the parcel number of a row that has no sale of its own to avoid
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column: numbers with NaN for blanks, or the codes of a category.
+
+    Code 0 is a blank, and the last code is a level that training never saw.
+    """
+
+    values: Array
+    sources: tuple[str, ...]  # the user's columns that are credited with its effect
+    levels: int = 0  # how many codes there are; 0 for numbers
+    meaning: Meaning | None = None
+    score: Array | None = None  # on a standard scale and without blanks, for smooth learners
+    weight: float = 0.0  # how far it moves log value, once a trend has been fitted
+
+    @property
+    def is_place(self) -> bool:
+        return self.levels > 0 and self.sources == (LOCATION,)
+
+    def take(self, index: Array | slice) -> "Feature":
+        score = None if self.score is None else self.score[index]
+        return replace(self, values=self.values[index], score=score)
+
+
+def number(values: Array, *sources: str, meaning: Meaning | None = None) -> Feature:
+    return Feature(values.astype(np.float32, copy=False), sources or (SHARED,), meaning=meaning)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A table on its way through a recipe. Each step adds features or an estimate."""
+
+    features: Mapping[str, Feature]
+    parcel: Array  # equal for the sales of one parcel
+    xy: Array | None = None  # east and north, in metres or the file's projected unit
+    time: Array | None = None  # in years
+    estimates: Mapping[str, Array] = field(default_factory=dict)
+    answers: Mapping[str, Array] = field(default_factory=dict)  # parts of the target, to train on
+
+    def __len__(self) -> int:
+        return len(self.parcel)
+
+    def take(self, index: Array | slice) -> "Rows":
+        return Rows(
+            {name: feature.take(index) for name, feature in self.features.items()},
+            self.parcel[index],
+            None if self.xy is None else self.xy[index],
+            None if self.time is None else self.time[index],
+            {name: values[index] for name, values in self.estimates.items()},
+            {name: values[index] for name, values in self.answers.items()},
+        )
+
+    def with_features(self, features: Mapping[str, Feature]) -> "Rows":
+        return replace(self, features={**self.features, **features})
+
+    def without(self, names: Iterable[str]) -> "Rows":
+        gone = set(names)
+        return replace(self, features={k: v for k, v in self.features.items() if k not in gone})
+
+    def with_estimate(self, name: str, values: Array) -> "Rows":
+        return replace(self, estimates={**self.estimates, name: values})
+
+    def estimate(self, name: str | None) -> Array:
+        """An earlier learner's estimate, or zero when there is none to build on."""
+        return np.zeros(len(self)) if name is None else self.estimates[name]
+
+    @property
+    def numbers(self) -> list[str]:
+        return [name for name, feature in self.features.items() if not feature.levels]
+
+    @property
+    def categories(self) -> list[str]:
+        return [name for name, feature in self.features.items() if feature.levels]
+
+    @property
+    def places(self) -> list[str]:
+        """Place codes, coarsest first."""
+        places = [name for name, feature in self.features.items() if feature.is_place]
+        return sorted(places, key=lambda name: self.features[name].levels)
+
+    @property
+    def scored(self) -> list[str]:
+        """Features that have a score, weightiest first."""
+        names = [name for name, feature in self.features.items() if feature.score is not None]
+        return sorted(names, key=lambda name: -self.features[name].weight)
+
+    def meaning(self, meaning: Meaning) -> str | None:
+        return next((k for k, v in self.features.items() if v.meaning == meaning), None)
+
+    def matrix(self, names: Sequence[str], dtype: type = np.float32) -> Array:
+        return self._stack([self.features[name].values for name in names], dtype)
+
+    def scores(self, names: Sequence[str], dtype: type = np.float64) -> Array:
+        return self._stack([self.features[name].score for name in names], dtype)
+
+    def _stack(self, columns: list[Any], dtype: type) -> Array:
+        return np.array(columns, dtype).reshape(len(columns), len(self)).T
+
+    def credit(self, names: Sequence[str], amounts: Array) -> Reasons:
+        """Hand each feature's column of `amounts` to the user's columns that it was made from."""
+        reasons: Reasons = {}
+        for name, amount in zip(names, amounts.T, strict=True):
+            sources = self.features[name].sources if name in self.features else (name,)
+            for source in sources:
+                reasons[source] = reasons.get(source, 0.0) + amount / len(sources)
+        return reasons
+
+
+class Step(Protocol):
+    """A feature transform or a learner.
+
+    What `fit_transform` adds to a training row is, as nearly as the step can make it, what a new
+    row would get: anything that later steps build on is made without the row's own target.
+    """
+
+    def fit_transform(self, rows: Rows, y: Array) -> Rows: ...
+
+    def transform(self, rows: Rows) -> Rows: ...
+
+
+def joined(first: Rows, second: Rows) -> Rows:
+    """Two freshly encoded tables as one."""
+
+    def both(a: Array | None, b: Array | None) -> Any:
+        return None if a is None or b is None else np.concatenate([a, b])
+
+    features = {
+        name: replace(feature, values=both(feature.values, second.features[name].values))
+        for name, feature in first.features.items()
+    }
+    parcel = both(first.parcel, second.parcel)
+    return Rows(features, parcel, both(first.xy, second.xy), both(first.time, second.time))
+
+
+def batches(count: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, max(count, 1), size)]
+
+
+def sample(count: int, most: int, seed: int = 0) -> Array:
+    """Up to `most` positions in order, the same on every run."""
+    return np.sort(np.random.default_rng(seed).permutation(count)[:most])
+
+
+def learned() -> Any:
+    """A dataclass field that fitting fills in."""
+    return field(init=False, repr=False, compare=False, default=None)

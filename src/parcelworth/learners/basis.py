@@ -1,0 +1,112 @@
+"""The columns of the trend's regression, in blocks that each get a penalty of their own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from parcelworth.features.rows import LOCATION, MARKET, Array, Rows, sample
+
+MOST_LEVELS = 120  # a category with more is left to the place effects
+KNOTS = 7
+SALES_FOR_LOCAL_TRENDS = 2000
+
+
+class Block(NamedTuple):
+    kind: str
+    owner: str  # the feature, or reason, that it is credited to
+    columns: Array
+
+
+@dataclass(frozen=True)
+class Bumps:
+    """Overlapping hills on the map, smaller where sales are dense."""
+
+    centres: Array
+    widths: Array
+
+    @classmethod
+    def fit(cls, xy: Array, count: int) -> "Bumps":
+        from scipy.cluster.vq import kmeans
+
+        points = xy[~np.isnan(xy[:, 0])]
+        points = points[sample(len(points), 5000)]
+        sites = np.unique(points, axis=0)
+        start = sites[sample(len(sites), count)]
+        centres = kmeans(points, start, thresh=np.ptp(points) * 1e-4)[0]
+        gaps = np.sort(np.linalg.norm(centres[:, None] - centres, axis=2), axis=1)
+        return cls(centres, gaps[:, min(2, len(centres) - 1)] + 1e-6)
+
+    def __call__(self, xy: Array) -> Array:
+        east, north = (xy.T[:, :, None] - self.centres.T[:, None]).astype(np.float32)
+        squared = (east * east + north * north) / self.widths.astype(np.float32) ** 2
+        return np.nan_to_num(np.exp(-np.minimum(squared, 40)), copy=False)
+
+
+@dataclass(frozen=True)
+class Basis:
+    knots: dict[str, Array]  # for each number
+    blanks: list[str]  # numbers that are sometimes blank
+    levels: dict[str, Array]  # for each category, the codes that get a column
+    fine: Bumps | None
+    coarse: Bumps | None
+    months: Array | None  # knots in time
+    local_trends: bool
+
+    @classmethod
+    def fit(cls, rows: Rows) -> "Basis":
+        numbers = [name for name in rows.numbers if rows.features[name].score is not None]
+        cuts = np.linspace(0.01, 0.99, KNOTS)
+        knots = {name: np.unique(np.quantile(rows.scores([name]), cuts)) for name in numbers}
+        blanks = [name for name in numbers if np.isnan(rows.features[name].values).sum() > 2]
+        levels = {
+            name: np.flatnonzero(np.bincount(rows.features[name].values) > 1)
+            for name in rows.categories
+            if rows.features[name].levels <= MOST_LEVELS
+        }
+        fine = coarse = months = None
+        if rows.xy is not None and (located := np.count_nonzero(~np.isnan(rows.xy[:, 0]))) > 20:
+            fine = Bumps.fit(rows.xy, int(np.clip(located / 12, 8, 120)))
+            coarse = Bumps.fit(rows.xy, int(np.clip(located / 40, 3, 16)))
+        if rows.time is not None and (span := np.ptp(rows.time)) > 0:
+            count = int(np.clip(min(6 * span, len(rows) / 150), 2, 24))
+            months = np.linspace(rows.time.min(), rows.time.max(), count)
+        return cls(knots, blanks, levels, fine, coarse, months, len(rows) > SALES_FOR_LOCAL_TRENDS)
+
+    def blocks(self, rows: Rows) -> Iterator[Block]:
+        for name, knots in self.knots.items():
+            score = rows.scores([name], np.float32)
+            yield Block("line", name, score)
+            if len(knots) > 2:
+                yield Block("bend", name, _tents(score[:, 0], knots))
+        for name in self.blanks:
+            yield Block("level", name, np.isnan(rows.features[name].values)[:, None])
+        groups = {
+            name: rows.features[name].values[:, None] == codes
+            for name, codes in self.levels.items()
+            if len(codes) > 1
+        }
+        yield from (Block("level", name, columns) for name, columns in groups.items())
+        if self.fine and self.coarse and rows.xy is not None:
+            groups[LOCATION] = self.coarse(rows.xy)
+            yield Block("map", LOCATION, self.fine(rows.xy))
+            yield Block("map", LOCATION, groups[LOCATION])
+        if self.months is not None and rows.time is not None:
+            yield Block("index", MARKET, _tents(rows.time, self.months))
+            if self.local_trends:
+                # Local trends stop at the last sale: only the whole market is forecast.
+                along = np.interp(rows.time, self.months[[0, -1]], [-1, 1]).astype(np.float32)
+                for name, columns in groups.items():
+                    if columns.shape[1] <= 30 and self._is_segment(rows, name):
+                        yield Block("local", MARKET, columns * along[:, None])
+
+    def _is_segment(self, rows: Rows, name: str) -> bool:
+        """Places may have a trend of their own; so may categories, when there are few."""
+        return name == LOCATION or rows.features[name].is_place or len(self.levels) <= 8
+
+
+def _tents(values: Array, knots: Array) -> Array:
+    """A basis for curves that are straight between knots, and level beyond them."""
+    position = np.interp(values, knots, np.arange(len(knots))).astype(np.float32)
+    return np.maximum(1 - np.abs(position[:, None] - np.arange(len(knots), dtype=np.float32)), 0)

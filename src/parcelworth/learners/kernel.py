@@ -1,0 +1,135 @@
+"""How alike two sales' residuals are, and learning that from the sales."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from parcelworth.features.rows import Array
+
+FREEDOM = 5.0  # of the Student-t errors
+SILENCED = 1e6  # noise, relative to the signal, that gives a neighbour no weight
+
+
+class Huddle(NamedTuple):
+    """For each of several properties: itself at position 0, then its nearest sales."""
+
+    xy: Array  # relative to the property
+    time: Array
+    traits: Array
+    level: Array  # standardised trend value: cheap and dear homes differ in noise
+    residual: Array
+    allowed: Array
+
+
+class Estimate(NamedTuple):
+    mean: Array
+    variance: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A sum of same-site, short and long ranges, each fading with distance, traits and time.
+
+    Covariance is the sum over ranges of `size × exp(−fades · (distance, unlikeness, years))`.
+    All parameters are logs but `noise_slope`, packed in one vector for the optimiser.
+    """
+
+    packed: Array
+
+    @classmethod
+    def start(cls, reach: float, traits: Array) -> "Kernel":
+        sizes = np.log([0.15, 0.25, 0.25])
+        fades = np.log([[14 / reach, 0.2, 0.1], [1 / reach, 0.3, 0.1], [0.12 / reach, 0.5, 0.1]])
+        return cls(np.concatenate([sizes, fades.ravel(), [np.log(0.35), 0.0], np.log(traits)]))
+
+    @property
+    def sizes(self) -> Array:
+        return np.exp(self.packed[:3]).astype(np.float32)
+
+    @property
+    def fades(self) -> Array:
+        return np.exp(self.packed[3:12]).reshape(3, 3).astype(np.float32)
+
+    @property
+    def trait_scales(self) -> Array:
+        return np.exp(self.packed[14:]).astype(np.float32)
+
+    def noise(self, level: Array) -> Array:
+        return np.exp(self.packed[12] + self.packed[13] * level) + 1e-3
+
+    def estimate(self, huddle: Huddle) -> Estimate:
+        covariance = self._covariance(huddle, self._ranges(self._gaps(huddle)))
+        weights = np.linalg.solve(covariance[:, 1:, 1:], covariance[:, 1:, :1])[:, :, 0]
+        return _estimate(covariance, weights, huddle)
+
+    def slope(self, huddle: Huddle) -> Array:
+        """Gradient of the mean Student-t loss in predicting each property from its neighbours."""
+        gaps = self._gaps(huddle)
+        ranges = self._ranges(gaps)
+        covariance = self._covariance(huddle, ranges)
+        sides = np.stack([covariance[:, 1:, 0], huddle.residual[:, 1:]], axis=2)
+        weights, pull = np.linalg.solve(covariance[:, 1:, 1:], sides).transpose(2, 0, 1)
+        mean, variance, _ = _estimate(covariance, weights, huddle)
+        miss = huddle.residual[:, 0] - mean
+        trust = (FREEDOM + 1) / (FREEDOM * variance + miss**2)
+        by_mean, by_variance = -trust * miss, (1 - trust * miss**2) / (2 * variance)
+
+        # With u = (1, −weights) and a = (0, pull): d mean = u'(dK)a and d variance = u'(dK)u.
+        u = np.pad(-weights, ((0, 0), (1, 0)), constant_values=1)
+        a = np.pad(pull, ((0, 0), (1, 0)))
+        other = (by_mean[:, None] * a + by_variance[:, None] * u).astype(np.float32)
+        by_entry = u[:, :, None] * other[:, None, :]
+        by_range = (ranges * by_entry).reshape(3, -1)
+        by_fade = -(by_range @ gaps.reshape(3, -1).T) * self.fades
+        by_noise = u * other * self.noise(huddle.level)
+
+        by_square = -(self.fades[:, 1] @ by_range).reshape(by_entry.shape) / (gaps[1] + 1e-2)
+        traits = huddle.traits * self.trait_scales
+        ends = by_square.sum(axis=1) + by_square.sum(axis=2)
+        by_trait = (traits * (ends[:, :, None] * traits - 2 * by_square @ traits)).sum(axis=(0, 1))
+        noise = [by_noise.sum(), (by_noise * huddle.level).sum()]
+        return np.concatenate([by_range.sum(axis=1), by_fade.ravel(), noise, by_trait]) / len(miss)
+
+    def _gaps(self, huddle: Huddle) -> Array:
+        count, size = huddle.time.shape
+        gaps = np.empty((3, count, size, size), np.float32)
+        _distances(huddle.xy, out=gaps[0])
+        _distances(huddle.traits * self.trait_scales, out=gaps[1])
+        np.abs(huddle.time[:, :, None] - huddle.time[:, None, :], out=gaps[2])
+        return gaps
+
+    def _ranges(self, gaps: Array) -> Array:
+        count = gaps.shape[1]
+        # One small product for each property, so that its result never depends on the batch.
+        ranges = np.empty_like(gaps)
+        flat, out = (x.reshape(3, count, -1).transpose(1, 0, 2) for x in (gaps, ranges))
+        np.matmul(-self.fades, flat, out=out)
+        np.exp(np.maximum(ranges, -30, out=ranges), out=ranges)
+        ranges *= self.sizes[:, None, None, None]
+        return ranges
+
+    def _covariance(self, huddle: Huddle, ranges: Array) -> Array:
+        covariance = ranges.sum(axis=0)
+        diagonal = np.arange(covariance.shape[1])
+        noise = np.where(huddle.allowed, self.noise(huddle.level), SILENCED)
+        covariance[:, diagonal, diagonal] = self.sizes.sum() + noise
+        return covariance
+
+
+def _estimate(covariance: Array, weights: Array, huddle: Huddle) -> Estimate:
+    weights *= huddle.allowed[:, 1:]
+    variance = covariance[:, 0, 0] - (weights * covariance[:, 0, 1:]).sum(axis=1)
+    mean = (weights * huddle.residual[:, 1:]).sum(axis=1)
+    return Estimate(mean, np.maximum(variance, 1e-4), weights)
+
+
+def _distances(points: Array, out: Array) -> None:
+    """All distances within each huddle, from one matrix product."""
+    squares = np.einsum("ijk,ijk->ij", points, points)[:, :, None]
+    ones = np.ones_like(squares)
+    left = np.concatenate([-2 * points, squares, ones], axis=2)
+    right = np.concatenate([points, ones, squares], axis=2)
+    np.matmul(left, right.transpose(0, 2, 1), out=out)
+    np.sqrt(np.maximum(out, 0, out=out), out=out)

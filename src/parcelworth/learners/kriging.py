@@ -1,0 +1,184 @@
+"""Kriging: correct an estimate by the residuals of the nearest, likest, latest sales."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from parcelworth.features.rows import (
+    LOCATION,
+    Array,
+    Reasons,
+    Rows,
+    batches,
+    learned,
+    number,
+    sample,
+)
+from parcelworth.learners.kernel import Huddle, Kernel
+from parcelworth.learners.learner import Learner, descend
+from parcelworth.learners.trend import LEVEL
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+
+MOST_TRAITS = 12
+BATCH = 96  # small enough that a batch's matrices stay in the processor's cache
+REACH = "(neighbours' distance)"
+SUMMARIES = (
+    "(kriged correction)",
+    "(kriging variance)",
+    "(neighbours' residual)",
+    "(neighbours' scatter)",
+    "(nearest residual)",
+    "(nearest distance)",
+    REACH,
+    "(neighbours' value)",
+    "(value against neighbours)",
+)
+COMPARED = 4  # traits that are set against the neighbours'
+
+TUNE = dict(level=0.5, time=0.15, clip=3.5, batch=128)
+
+
+@dataclass
+class Kriging(Learner):
+    """A Gaussian process over each property's nearest sales.
+
+    A property never leans on its own sale, or on a later sale of the same parcel. One without
+    coordinates takes the estimate named `fallback`.
+    """
+
+    fallback: str | None = None
+    neighbours: int = 40
+    steps: int = 60
+    kernel_: Kernel = learned()
+    traits_: list[str] = learned()
+    scale_: float = learned()  # of the residuals
+    level_scale_: float = learned()
+    reach_: float = learned()  # the usual distance to the farthest neighbour
+    sales_: Array = learned()  # columns as in `_points`
+    residuals_: Array = learned()
+    parcels_: Array = learned()
+
+    def fit(self, rows: Rows, residual: Array) -> None:
+        from scipy.spatial import KDTree
+
+        plain = [name for name in rows.scored if not rows.features[name].is_place]
+        self.traits_ = plain[:MOST_TRAITS]
+        self.level_scale_ = float(rows.features[LEVEL].values.std()) + 1e-9
+        points = self._points(rows)
+        located = ~np.isnan(points[:, 0])
+        self.sales_, self.parcels_ = points[located], rows.parcel[located]
+        self.scale_ = float(1.4826 * np.median(np.abs(residual))) + 1e-9
+        residual = residual[located] / self.scale_
+        self.residuals_ = (TUNE["clip"] * np.arcsinh(residual / TUNE["clip"])).astype(np.float32)
+
+        sites = np.unique(self.sales_[:, :2], axis=0)
+        some = sample(len(self.sales_), self.steps * TUNE["batch"])
+        crowd = int(np.clip(self.neighbours * len(sites) / len(self.sales_), 4, None))
+        distances = KDTree(sites).query(self.sales_[some[::8], :2], [min(crowd, len(sites))])[0]
+        self.reach_ = float(np.median(distances)) + 1e-3
+
+        weights = np.array([rows.features[name].weight for name in self.traits_]) + 1e-9
+        start = Kernel.start(
+            self.reach_, np.append(0.5, 0.15 + 0.35 * weights / weights.max(initial=0))
+        )
+        nearest, rng = self._nearest(self.sales_[some]), np.random.default_rng(0)
+
+        def slope(packed: Array) -> Array:
+            chosen = rng.permutation(len(some))[: TUNE["batch"]]
+            own = some[chosen]
+            huddle = self._huddle(self.sales_[own], self.parcels_[own], nearest[chosen])
+            huddle.residual[:, 0] = residual[own]
+            return Kernel(packed).slope(huddle) + (packed - start.packed) / len(self.sales_)
+
+        self.kernel_ = Kernel(descend(slope, start.packed, self.steps, rate=0.12))
+
+    def predict(self, rows: Rows) -> Array:
+        return self.transform(rows).estimates[self.name] - rows.estimate(self.on)
+
+    def reasons(self, rows: Rows, exact: bool) -> Reasons:
+        return {LOCATION: rows.estimates[self.name] - rows.estimate(self.on)}
+
+    def fit_transform(self, rows: Rows, y: Array) -> Rows:
+        self.fit(rows, y - rows.estimate(self.on))
+        return self.transform(rows)
+
+    def transform(self, rows: Rows) -> Rows:
+        points, compared = self._points(rows), self.traits_[:COMPARED]
+        located = np.flatnonzero(~np.isnan(points[:, 0]))
+        found = np.full((len(rows), len(SUMMARIES) + len(compared)), np.nan)
+        for block in batches(len(located), 200 * BATCH) if len(located) else []:
+            own = located[block]
+            nearest = self._nearest(points[own])
+            for part in batches(len(own), BATCH):
+                huddle = self._huddle(points[own[part]], rows.parcel[own[part]], nearest[part])
+                found[own[part]] = self._summaries(huddle)
+        features = {name: number(found[:, j], LOCATION) for j, name in enumerate(SUMMARIES)}
+        for name, values in zip(compared, found.T[len(SUMMARIES) :], strict=True):
+            features[f"({name} against neighbours)"] = number(values, *rows.features[name].sources)
+        otherwise = rows.estimate(self.fallback or self.on) - rows.estimate(self.on)
+        correction = np.where(np.isnan(found[:, 0]), otherwise, found[:, 0])
+        return self.corrected(rows, correction).with_features(features)
+
+    def _points(self, rows: Rows) -> Array:
+        """East, north, time, level, then the traits."""
+        assert rows.xy is not None
+        time = np.zeros(len(rows)) if rows.time is None else rows.time - 2000
+        level = rows.features[LEVEL].values / self.level_scale_
+        return np.column_stack([rows.xy, time, level, rows.scores(self.traits_)]).astype(np.float32)
+
+    def _search_space(self, points: Array) -> Array:
+        # A forecast looks for the sales that the last sale would: the latest.
+        space = points[:, :4].astype(np.float64)
+        space[:, 2] = np.minimum(space[:, 2], self._latest)
+        return space * [1 / self.reach_, 1 / self.reach_, TUNE["time"], TUNE["level"]]
+
+    @cached_property
+    def _latest(self) -> float:
+        return float(self.sales_[:, 2].max())
+
+    @cached_property
+    def _tree(self) -> "KDTree":
+        from scipy.spatial import KDTree
+
+        return KDTree(self._search_space(self.sales_), leafsize=32, balanced_tree=False)
+
+    def _nearest(self, points: Array) -> Array:
+        count = min(self.neighbours, len(self.sales_))
+        return self._tree.query(self._search_space(points), count)[1].reshape(len(points), count)
+
+    def _huddle(self, points: Array, parcels: Array, nearest: Array) -> Huddle:
+        everyone = np.concatenate([points[:, None], self.sales_[nearest]], axis=1)
+        level = np.clip(everyone[:, :, 3], -3, 3)
+        everyone -= points[:, None]
+        time = everyone[:, :, 2]
+        allowed, residual = np.ones(time.shape, bool), np.zeros(time.shape, np.float32)
+        allowed[:, 1:] = (self.parcels_[nearest] != parcels[:, None]) | (time[:, 1:] < 0)
+        residual[:, 1:] = self.residuals_[nearest] * allowed[:, 1:]
+        return Huddle(everyone[:, :, :2], time.copy(), everyone[:, :, 3:], level, residual, allowed)
+
+    def _summaries(self, huddle: Huddle) -> Array:
+        mean, variance, _ = self.kernel_.estimate(huddle)
+        residual, allowed = huddle.residual[:, 1:], huddle.allowed[:, 1:]
+        distance = np.hypot(huddle.xy[:, 1:, 0], huddle.xy[:, 1:, 1]) / self.reach_
+        closeness = allowed / (distance + 0.15) + 1e-12
+        closeness /= closeness.sum(axis=1, keepdims=True)
+        around = (closeness * residual).sum(axis=1)
+        against = -(closeness[:, :, None] * huddle.traits[:, 1:, : COMPARED + 1]).sum(axis=1)
+        nearest = np.arange(len(mean)), closeness.argmax(axis=1)
+        return np.column_stack(
+            [
+                mean * self.scale_,
+                variance,
+                around,
+                (closeness * np.abs(residual - around[:, None])).sum(axis=1),
+                residual[nearest],
+                distance[nearest],
+                distance.mean(axis=1),
+                (huddle.level[:, 0] - against[:, 0]) * self.level_scale_ + around * self.scale_,
+                against,
+            ]
+        )

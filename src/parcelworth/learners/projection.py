@@ -1,0 +1,40 @@
+"""The whole roll's growth, year by year, projected into a year that has no values yet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from parcelworth.features.history import TOTAL, growth
+from parcelworth.features.neighbours import local, this_year
+from parcelworth.features.rows import MARKET, Array, Rows, learned, number
+from parcelworth.features.scale import Scale
+from parcelworth.learners.market import MarketIndex, fit_index
+
+OBSERVATIONS = 500  # how many sales a year's median is treated as being worth
+
+
+@dataclass
+class MarketGrowth:
+    """Adds the market's growth, and restates each parcel's past growth against the market's."""
+
+    scale: Scale
+    index_: MarketIndex = learned()
+
+    def fit_transform(self, rows: Rows, y: Array) -> Rows:
+        assert rows.time is not None
+        change, times = this_year(rows, TOTAL, self.scale.back(y)), np.unique(rows.time)
+        yearly = [np.nanmedian(change[rows.time == time]) for time in times]
+        levels = np.repeat(np.nancumsum([0, *yearly]), OBSERVATIONS)
+        at = np.repeat([times[0] - 1, *times], OBSERVATIONS)
+        self.index_ = fit_index(at, levels, np.ones(len(at)))
+        return self.transform(rows)
+
+    def transform(self, rows: Rows) -> Rows:
+        assert rows.time is not None
+        now, last, before = (self.index_(rows.time - back) for back in range(3))
+        own = rows.features[growth(TOTAL)]
+        # Raw growth would tell the trees which year a row is from, and no year comes twice.
+        rows = rows.without(name for name in rows.features if "growth" in name or "peak" in name)
+        relative = number(own.values - (last - before), *own.sources)
+        made = {local(TOTAL): number(now - last, MARKET), "(growth against the market)": relative}
+        return rows.with_features(made).without(rows.places)

@@ -1,0 +1,138 @@
+"""Boosted trees, by LightGBM."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from parcelworth.features.groups import inner_folds
+from parcelworth.features.rows import Array, Reasons, Rows, learned
+from parcelworth.learners.learner import Learner
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+# One thread for each fit, with fits side by side: faster on shared cores, and repeatable.
+QUIET_AND_REPEATABLE = {"verbose": -1, "num_threads": 1, "force_col_wise": True}
+MOST_NATIVE_LEVELS = 256
+FEWEST_HELD = 15  # fewer rows cannot say when to stop
+FEW_ROUNDS = 40
+
+
+@dataclass
+class Trees(Learner):
+    """Stops where a tenth of the rows says to, then finishes on all of them.
+
+    `params` are LightGBM's. With `huber`, errors beyond that many robust deviations count
+    linearly. With no `patience` it grows exactly `rounds` trees.
+    """
+
+    params: dict[str, Any] = field(default_factory=dict)
+    rounds: int = 1000
+    patience: int | None = 40
+    huber: float | None = None
+    columns: list[str] | None = None  # by default, every feature
+    names_: list[str] = learned()
+    scored_: list[str] = learned()  # categories that are seen through their score
+    model_: str = learned()
+
+    def fit(self, rows: Rows, residual: Array) -> None:
+        self.grow(rows, residual, None)
+
+    def grow(self, rows: Rows, target: Array, weight: Array | None) -> None:
+        import lightgbm
+
+        features = {name: rows.features[name] for name in self.columns or rows.features}
+        self.scored_ = [k for k, v in features.items() if v.levels and v.score is not None]
+        self.names_ = [
+            name
+            for name, feature in features.items()
+            if name not in self.scored_ and feature.levels <= MOST_NATIVE_LEVELS
+        ]
+        params = QUIET_AND_REPEATABLE | self.params
+        if self.huber:
+            deviation = 1.4826 * np.median(np.abs(target - np.median(target)))
+            params |= {"objective": "huber", "alpha": max(self.huber * deviation, 1e-4)}
+        native = [j for j, name in enumerate(self.names_) if features[name].levels]
+        matrix, held = self._matrix(rows), inner_folds(rows) == 0
+        everything = lightgbm.Dataset(
+            matrix, target, weight=weight, categorical_feature=native, free_raw_data=False
+        )
+        if self.patience is None or held.sum() < FEWEST_HELD:
+            rounds = self.rounds if self.patience is None else min(self.rounds, FEW_ROUNDS)
+            self.model_ = lightgbm.train(params, everything, rounds).model_to_string()
+            return
+        everything.params = params
+        most, rest = (everything.subset(np.flatnonzero(part).tolist()) for part in (~held, held))
+        stop = lightgbm.early_stopping(self.patience, verbose=False)
+        booster = lightgbm.train(params, most, self.rounds, valid_sets=[rest], callbacks=[stop])
+        if more := booster.num_trees() // 5:
+            booster = lightgbm.train(params, everything, more, init_model=booster)
+        self.model_ = booster.model_to_string()
+
+    def predict(self, rows: Rows) -> Array:
+        return np.asarray(self.booster.predict(self._matrix(rows), raw_score=True, num_threads=1))
+
+    def reasons(self, rows: Rows, exact: bool) -> Reasons:
+        matrix = self._matrix(rows)
+        if exact:
+            parts = np.asarray(self.booster.predict(matrix, pred_contrib=True, num_threads=1))
+        else:
+            parts = self._along_paths(matrix)
+        return rows.credit(self.inputs, parts[:, : len(self.inputs)])
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.names_ + self.scored_
+
+    @cached_property
+    def booster(self) -> "Booster":
+        import lightgbm
+
+        return lightgbm.Booster(model_str=self.model_)
+
+    def _matrix(self, rows: Rows) -> Array:
+        columns = [rows.features[name].values for name in self.names_]
+        columns += [rows.features[name].score for name in self.scored_]  # type: ignore[misc]
+        return np.array(columns or [np.zeros(len(rows))], np.float32).T
+
+    def _along_paths(self, matrix: Array) -> Array:
+        """Credit each split with the change it makes on the way to the leaf (Saabas's method)."""
+        from scipy.sparse import csr_array
+
+        first_leaf, by_leaf = self._leaf_credits
+        leaves = np.asarray(self.booster.predict(matrix, pred_leaf=True, num_threads=1))
+        leaves = leaves.reshape(len(matrix), -1) + first_leaf
+        starts = np.arange(0, leaves.size + 1, leaves.shape[1])
+        shape = (len(matrix), len(by_leaf))
+        return (
+            csr_array((np.ones(leaves.size, np.float32), leaves.ravel(), starts), shape) @ by_leaf
+        )
+
+    @cached_property
+    def _leaf_credits(self) -> tuple[Array, Array]:
+        """Where each tree's leaves start, and for every leaf each feature's credit."""
+        trees = [_credits(text, len(self.inputs)) for text in self.model_.split("\nTree=")[1:]]
+        return np.cumsum([0, *map(len, trees[:-1])]), np.concatenate(trees)
+
+
+def _credits(tree: str, width: int) -> Array:
+    fields = dict(line.split("=", 1) for line in tree.split("\n\n")[0].splitlines()[1:])
+    left, right, feature, counts = (
+        list(map(int, fields[key].split()))
+        for key in ("left_child", "right_child", "split_feature", "leaf_count")
+    )
+    # Splits first, then the leaves backwards, so that LightGBM's negative numbers index them.
+    value = [0.0] * len(left) + list(map(float, fields["leaf_value"].split()))[::-1]
+    count = [0] * len(left) + counts[::-1]
+    for node in reversed(range(len(left))):
+        a, b = left[node], right[node]
+        count[node] = count[a] + count[b]
+        value[node] = (value[a] * count[a] + value[b] * count[b]) / max(count[node], 1)
+    credits = np.zeros((len(value), max(width, 1)), np.float32)
+    for node in range(len(left)):
+        for child in (left[node], right[node]):
+            credits[child] = credits[node]
+            credits[child, feature[node]] += value[child] - value[node]
+    return credits[len(left) :][::-1]

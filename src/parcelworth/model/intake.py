@@ -1,0 +1,77 @@
+"""From a user's table to the rows that the engine values, the same way every time."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from parcelworth.features.encoder import Encoder, years
+from parcelworth.features.history import ORDER
+from parcelworth.features.rows import LOCATION, Array, Rows, number
+from parcelworth.schema import LongForm, Role, Schema
+from parcelworth.schema.forecast import moved, shifted
+from parcelworth.training.owners import Owners, keys_of
+
+
+class Subjects(NamedTuple):
+    """Properties to be valued."""
+
+    table: pl.DataFrame  # typed
+    rows: Rows
+    fold: Array  # which fit values each
+    parcel: Array  # which training parcel each is, if any
+
+
+@dataclass(frozen=True)
+class Intake:
+    schema: Schema
+    encoder: Encoder
+    owners: Owners
+    long_form: LongForm | None
+    forecast: bool  # whether the year to value is the one after the schema's target
+    as_of: date | None  # the date at which undated parcels are valued
+    all_as_of: bool  # whether dated parcels are too
+    own_sales: bool
+    uses_order: bool  # whether neighbouring ids are neighbouring parcels
+
+    def is_long(self, cells: pl.DataFrame) -> bool:
+        names = {name.lower() for name in cells.columns}
+        return self.long_form is not None and self.long_form.year.lower() in names
+
+    def widen(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """One row for each parcel."""
+        return self.long_form.widen(cells) if self.long_form and self.is_long(cells) else cells
+
+    def align(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """The cells under the names that the schema knows."""
+        return shifted(cells, -1) if self.forecast else cells
+
+    def users_name(self, column: str) -> str:
+        """What the user's table calls one of the schema's columns."""
+        return moved(column, 1) if self.forecast else column
+
+    def subjects(self, table: pl.DataFrame) -> Subjects:
+        rows, dated = self.encoder.encode(table), np.zeros(len(table), bool)
+        name = self.schema.one(Role.ID)
+        keys = keys_of(table[name]) if name else None
+        if self.as_of:
+            time = np.full(len(table), years(pl.Series([self.as_of]))[0])
+            if not self.all_as_of and (dates := self.schema.sale_dates(table)) is not None:
+                given = years(dates)
+                dated = ~np.isnan(given)
+                time = np.where(dated, given, time)
+            rows = replace(rows, time=time)
+        parcel = self.owners.recognise(keys, rows)
+        rows, fold = self.owners.route(replace(rows, parcel=parcel), dated, self.own_sales)
+        if self.uses_order and keys is not None:
+            # A stranger lies between the two training parcels that its id falls between.
+            place = self.owners.position(keys)
+            place = place - 0.5 * (place != parcel)
+            rows = with_order(rows, np.where(keys.is_null().to_numpy(), np.nan, place))
+        return Subjects(table, rows, fold, parcel)
+
+
+def with_order(rows: Rows, place: Array) -> Rows:
+    return rows.with_features({ORDER: number(place, LOCATION)})

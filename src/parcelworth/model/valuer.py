@@ -1,0 +1,169 @@
+"""The Valuer: the model as a scikit-learn estimator."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from parcelworth.errors import InputError
+from parcelworth.evidence.explanation import Explanation
+from parcelworth.features.rows import Array
+from parcelworth.model.file import load_model, save_model
+from parcelworth.model.fitting import fit_model
+from parcelworth.model.model import Model
+from parcelworth.schema import Config, load_config
+from parcelworth.tables import as_cells
+from parcelworth.training.workers import open_workers
+
+SETTINGS = ("metric", "effort", "recipe", "as_of", "own_sales")
+FEW_ROWS = 1000  # are valued sooner than threads could be started
+
+
+class Valuer(RegressorMixin, BaseEstimator):
+    """Values properties from a table as it came: polars, pandas, an array or a list of dicts.
+
+    metric: "rmsle", "rmse" or "mae"; the error to minimise.
+    effort: "quick", "standard" or "best".
+    recipe: a named recipe, in place of the default engine.
+    as_of: value everything at this date.
+    own_sales: let an undated parcel lean on its own past sales, as a lender would.
+    config: a Config, a dict of its settings, or the path of a config.toml. The arguments above
+        overrule it wherever they differ from their defaults.
+    cv: a scikit-learn splitter, or a number of folds, in place of the engine's own folds.
+    cluster: a Dask scheduler's address, or "local".
+
+    >>> from parcelworth import Valuer, simulate_sales
+    >>> town = simulate_sales(300)
+    >>> model = Valuer(effort="quick").fit(town.sales, "sale_price", parcels=town.parcels)
+    >>> model.appraise(town.parcels).columns
+    ['parcel_id', 'value', 'low', 'high', 'confidence', 'fsd', 'flags']
+    """
+
+    def __init__(
+        self,
+        metric: str = "rmsle",
+        *,
+        effort: str = "standard",
+        recipe: str | None = None,
+        as_of: date | str | None = None,
+        own_sales: bool = False,
+        config: Config | dict[str, Any] | str | Path | None = None,
+        cv: Any = None,
+        cluster: str | None = None,
+    ) -> None:
+        self.metric = metric
+        self.effort = effort
+        self.recipe = recipe
+        self.as_of = as_of
+        self.own_sales = own_sales
+        self.config = config
+        self.cv = cv
+        self.cluster = cluster
+
+    def fit(self, X: Any, y: Any, *, parcels: Any = None) -> Self:
+        """`y` holds the prices, or names their column in `X`.
+
+        With `parcels`, only the columns that they have are used, and the sale date.
+        """
+        cells, settings = as_cells(X), self._settings()
+        self.n_features_in_ = cells.width
+        cells, settings["target"] = _with_target(cells, y, settings.get("target"))
+        parcels = None if parcels is None else as_cells(parcels)
+        with open_workers(self.cluster) as workers:
+            run = fit_model(cells, Config.checked(settings), workers, parcels, self.cv)
+        self.model_: Model = run.model
+        self.config_: Config = run.lesson.config
+        self.excluded_: pl.DataFrame = run.lesson.prepared.ledger
+        return self
+
+    @property
+    def metrics_(self) -> dict[str, Any]:
+        """What metrics.json holds."""
+        return self.model_.facts
+
+    def predict(self, X: Any) -> Array:
+        """A value for each row; NaN where there can be none."""
+        return self.appraise(X)["value"].to_numpy(writable=True)
+
+    def appraise(self, X: Any, reasons: int = 0) -> pl.DataFrame:
+        """The columns of values.csv, and the largest `reasons` for each value."""
+        cells = self._cells(X)
+        if len(cells) <= FEW_ROWS:
+            return self.model_.appraise(cells, reasons=reasons)
+        with open_workers(self.cluster) as workers:
+            return pl.concat(self.model_.appraise_all([cells], workers, reasons))
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """For each row: its value, reasons that add up to it, and its comparable sales."""
+        cells = self._cells(X)
+        return [one for part in cells.iter_slices(FEW_ROWS) for one in self.model_.explain(part)]
+
+    def comparables(self, X: Any) -> pl.DataFrame:
+        """The appraiser's grids as one table. `row` is the subject's position in `X`."""
+        sales = [
+            {"row": row, "id": sale.id, "address": sale.address, "date": sale.date}
+            | {"distance": sale.distance, "price": sale.price, **sale.adjustments}
+            | {"adjusted_price": sale.adjusted_price, "weight": sale.weight}
+            for row, explanation in enumerate(self.explain(X))
+            for sale in explanation.comparables
+        ]
+        return pl.DataFrame(sales, infer_schema_length=None)
+
+    def save(self, path: str | Path) -> None:
+        check_is_fitted(self)
+        save_model(self.model_, path)
+
+    def _cells(self, X: Any) -> pl.DataFrame:
+        check_is_fitted(self)
+        cells = as_cells(X)
+        width = getattr(self, "n_features_in_", cells.width)
+        if cells.columns[:1] == ["x0"] and cells.width != width:
+            raise InputError(
+                f"X has {cells.width} features, but Valuer is expecting {width} features as input."
+            )
+        return self.model_.intake.widen(cells)
+
+    def _settings(self) -> dict[str, Any]:
+        given = load_config(self.config) if isinstance(self.config, str | Path) else self.config
+        settings = given.model_dump() if isinstance(given, Config) else dict(given or {})
+        usual = Config()
+        return settings | {
+            name: value
+            for name in SETTINGS
+            if (value := getattr(self, name)) != getattr(usual, name)
+        }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.positive_only = True
+        return tags
+
+
+def _with_target(cells: pl.DataFrame, y: Any, named: str | None) -> tuple[pl.DataFrame, str]:
+    if isinstance(y, str):
+        return cells, y
+    if y is None:
+        raise InputError("Valuer requires y to be passed, but the target y is None.")
+    if isinstance(name := getattr(y, "name", None), str) and name:
+        y = y.to_frame()
+    prices = as_cells(y if hasattr(y, "columns") else np.asarray(y).reshape(len(np.asarray(y)), -1))
+    if prices.shape != (len(cells), 1):
+        raise InputError(f"y must be one column of {len(cells)} prices, not {prices.shape}.")
+    name = prices.columns[0] if hasattr(y, "columns") else named or "target"
+    return cells.with_columns(prices.to_series().alias(name)), name
+
+
+def load(path: str | Path) -> Valuer:
+    """Open a model that `Valuer.save` or `parcelworth value` wrote."""
+    model = load_model(path)
+    facts = model.facts
+    recipe = None if facts["recipe"] == "default" else facts["recipe"]
+    valuer = Valuer(facts["metric"], effort=facts["effort"], recipe=recipe)
+    valuer.model_ = model
+    return valuer

@@ -1,0 +1,69 @@
+"""A roll year that has no values yet: learning from earlier years by shifting the calendar."""
+
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from parcelworth.errors import InputError
+from parcelworth.schema.columns import Meaning
+from parcelworth.schema.names import split_year
+from parcelworth.schema.prepare import Prepared
+from parcelworth.tables import apply_readings, level_keys
+
+FEWEST_YEARS = 3  # one change to learn from, and a later one to test on
+MOST_CHANGES = 4
+
+
+def shifted(cells: pl.DataFrame, years: int) -> pl.DataFrame:
+    """The same table with the year in every column's name moved on."""
+    return cells.rename({name: moved(name, years) for name in cells.columns})
+
+
+def moved(name: str, years: int) -> str:
+    year = split_year(name)[1]
+    return name.replace(str(year), str(year + years)) if year else name
+
+
+def last_known(cells: pl.DataFrame, target: str) -> str | None:
+    """If the target is a year with no values yet, the column of the year before it."""
+    names = {name.lower(): name for name in cells.columns}
+
+    def has_values(name: str) -> bool:
+        found = names.get(name.lower())
+        keys = cells[found].to_frame().select(level_keys(pl.first())) if found else None
+        return keys is not None and keys.null_count().item() < len(cells)
+
+    before = moved(target, -1)
+    if before == target or has_values(target) or not has_values(before):
+        return None
+    if not all(has_values(moved(target, -back)) for back in range(2, FEWEST_YEARS + 1)):
+        raise InputError(
+            f"No parcel has '{target}' yet. Forecasting it takes the {FEWEST_YEARS} years before "
+            "it, so that the forecast can be tested on the last of them."
+        )
+    return names[before.lower()]
+
+
+def with_earlier_years(prepared: Prepared, cells: pl.DataFrame) -> tuple[Prepared, pl.Series]:
+    """Add each earlier year's change as further rows. Also returns every row's year."""
+    schema, cells = prepared.schema, cells[prepared.rows]
+    values = [column for column in schema.columns if column.meaning == Meaning.LAST_VALUE]
+    tables, targets, year = [prepared.table], [prepared.target], schema.target_year or 0
+    for back in range(1, min(len(values), MOST_CHANGES)):
+        earlier = shifted(cells, back)
+        if schema.target in earlier.columns:
+            tables.append(schema.read(earlier, partial=True))
+            reading = schema.readings[schema.meaning(Meaning.LAST_VALUE) or ""]
+            targets.append(apply_readings(earlier, {schema.target: reading}).to_series().to_numpy())
+    years = pl.Series([date(year - back, 1, 1) for back in range(len(tables))])
+    usable = [prepared.usable, *(target >= 0 for target in targets[1:])]
+    panel = replace(
+        prepared,
+        table=pl.concat(tables),
+        target=np.concatenate(targets),
+        usable=np.concatenate(usable),
+        parts={},
+    )
+    return panel, years.gather(np.repeat(np.arange(len(tables)), len(cells)))

@@ -1,0 +1,22 @@
+"""How wrong a set of values is."""
+
+import numpy as np
+
+from parcelworth.features.rows import Array
+
+
+def error(metric: str, value: Array, price: Array) -> float:
+    match metric:
+        case "rmsle":
+            return error("rmse", np.log1p(np.maximum(value, 0)), np.log1p(price))
+        case "rmse":
+            return float(np.sqrt(np.mean((value - price) ** 2)))
+        case "mae":
+            return float(np.mean(np.abs(value - price)))
+        case "mdape":
+            return float(np.median(np.abs(value - price) / np.maximum(price, 1e-9)))
+    raise ValueError(metric)
+
+
+def errors(value: Array, price: Array) -> dict[str, float]:
+    return {metric: error(metric, value, price) for metric in ("rmsle", "rmse", "mae", "mdape")}

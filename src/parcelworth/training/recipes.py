@@ -1,0 +1,20 @@
+"""Choosing the recipe for a run."""
+
+from parcelworth.features.history import History
+from parcelworth.features.rows import Array, Rows
+from parcelworth.features.scale import Scale
+from parcelworth.schema import Config, Schema
+from parcelworth.training.engine import sales_engine
+from parcelworth.training.recipe import Recipe
+from parcelworth.training.roll_engine import forecast_engine, roll_engine
+
+
+def choose_recipe(schema: Schema, rows: Rows, price: Array, config: Config) -> Recipe:
+    scale = Scale.of(price)
+    if not schema.is_roll:
+        return sales_engine(rows, scale, config.effort)
+    series = {stem: list(names.values())[::-1] for stem, names in schema.series.items()}
+    history = History(series, schema.target_year or 1)
+    if rows.time is not None:
+        return forecast_engine(rows, history, scale, config.metric)
+    return roll_engine(rows, history, scale, config.metric, config.effort)
