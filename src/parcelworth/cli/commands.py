@@ -121,6 +121,119 @@ def predict(
 
 
 @app.command()
+def explain(
+    model: o.ModelFile,
+    parcels: o.Parcels,
+    parcel: Annotated[str, Option(metavar="ID", help="Its id; with no id column, its row from 1.")],
+    out: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a printable sheet.")
+    ] = None,
+    as_json: o.Json = False,
+    join: o.Join = None,
+    sheet: o.Sheet = None,
+    decimal: o.Decimal = None,
+    day_first: o.DayFirst = None,
+) -> None:
+    """Give the reasons and comparable sales behind one value."""
+    from parcelworth.cli.explain import run_explain
+
+    run_explain(model, parcels, parcel, out, as_json, join or [], sheet, decimal, day_first)
+
+
+@app.command()
+def study(
+    file: Annotated[str, Argument(metavar="FILE")],
+    value: Annotated[str, Option(metavar="COL", help="The values to judge.")],
+    price: Annotated[str, Option(metavar="COL", help="The sale prices.")],
+    by: Annotated[str | None, Option(metavar="COL", help="Also study each group.")] = None,
+    previous: Annotated[
+        str | None, Option(metavar="COL", help="Last year's values, to test for sales chasing.")
+    ] = None,
+    level: Annotated[float, Option(metavar="SHARE", help="The legal level of assessment.")] = 1.0,
+    kind: Annotated[str, Option(metavar="NAME", help="Which range of COD applies.")] = "homes",
+    ranges: Annotated[Path | None, Option(metavar="FILE", help="Your own ranges.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write the tables and a page.")] = None,
+    as_json: o.Json = False,
+    where: o.Where = None,
+    sheet: o.Sheet = None,
+    decimal: o.Decimal = None,
+) -> None:
+    """Run a ratio study on anyone's values."""
+    from parcelworth.cli.inputs import settle_config
+    from parcelworth.cli.study import run_study
+
+    config = settle_config(None, {}, where=where, sheet=sheet, decimal=decimal)
+    columns = {"values": value, "prices": price, "by": by, "previous": previous}
+    run_study(file, config, columns, level, kind, ranges, out, as_json)
+
+
+@app.command()
+def compare(
+    train: o.Train,
+    target: o.Target = None,
+    recipe: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Also score this recipe. Repeatable.")
+    ] = None,
+    lookup: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column for the lookup tables; up to two.")
+    ] = None,
+    metric: o.Metric = None,
+    effort: o.Effort = None,
+    config: o.ConfigFile = None,
+    join: o.Join = None,
+    where: o.Where = None,
+    drop: o.Drop = None,
+    keep: o.Keep = None,
+    cluster: o.Cluster = None,
+    as_json: o.Json = False,
+    sheet: o.Sheet = None,
+    decimal: o.Decimal = None,
+    day_first: o.DayFirst = None,
+) -> None:
+    """Score baselines, recipes and the default engine on the same folds."""
+    from parcelworth.cli.compare import run_compare
+    from parcelworth.cli.inputs import settle_config
+
+    settings = settle_config(
+        config,
+        {"unused": drop},
+        target=target,
+        metric=metric,
+        effort=effort,
+        join=join,
+        where=where,
+        keep=keep,
+        sheet=sheet,
+        decimal=decimal,
+        day_first=day_first,
+    )
+    run_compare(train, settings, recipe or [], lookup or [], cluster, as_json)
+
+
+@app.command()
+def serve(
+    model: o.ModelFile,
+    parcels: Annotated[str | None, Option(metavar="FILE", help="Parcels to look up.")] = None,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="The port.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but loopback needs PARCELWORTH_TOKEN set.")
+    ] = "127.0.0.1",
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A name that clients call it by. Repeatable.")
+    ] = None,
+    join: o.Join = None,
+    sheet: o.Sheet = None,
+    decimal: o.Decimal = None,
+    day_first: o.DayFirst = None,
+) -> None:
+    """Serve a model over HTTP, with a look-up page."""
+    from parcelworth.cli.serve import run_serve
+
+    reading = (join or [], sheet, decimal, day_first)
+    run_serve(model, parcels, host, port, allow_host or [], *reading)
+
+
+@app.command()
 def inspect(
     file: Annotated[str, Argument(metavar="FILE")],
     target: o.Target = None,
