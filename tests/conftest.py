@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,3 +12,15 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent: set PARCELWORTH_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium. While it is open an event loop runs, so it closes with each module."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("there is no chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        opened = playwright.chromium.launch(executable_path=chromium)
+        yield opened
+        opened.close()
