@@ -26,6 +26,7 @@ def gather_facts(
     model: Model, lesson: Lesson, validation: Validation, breakdown: Breakdown, notes: list[str]
 ) -> dict[str, Any]:
     config, price, ensemble = lesson.config, lesson.price, model.ensemble
+    scored = validation.scored
     facts: dict[str, Any] = {
         "target": config.target,
         "metric": config.metric,
@@ -34,7 +35,10 @@ def gather_facts(
         "effort": config.effort,
         "rows": len(lesson.prepared.rows),
         "excluded": dict(lesson.prepared.ledger["reason"].value_counts().sort("reason").rows()),
-        "validation": {**errors(validation.value, price), "rows": len(price)},
+        "validation": {
+            **errors(validation.value[scored], price[scored]),
+            "rows": int(scored.sum()),
+        },
     }
     if len(later := validation.later) and lesson.rows.time is not None:
         first = dates(lesson.rows.time[later].min(keepdims=True)).item()
@@ -47,7 +51,9 @@ def gather_facts(
         facts["with_excluded"] = with_excluded
     return facts | {
         "intervals": _intervals(model, lesson, validation),
-        "baselines": cheap_rungs(model.schema, lesson.rows, price, validation.fold, config.metric),
+        "baselines": cheap_rungs(
+            model.schema, lesson.rows, price, validation.fold, scored, config.metric
+        ),
         "members": {
             name: {"error": error, "weight": ensemble.blend.weights.get(name, 0.0)}
             for name, error in validation.members.items()
@@ -67,9 +73,12 @@ def _with_excluded(model: Model, lesson: Lesson, validation: Validation) -> dict
     left_out = np.flatnonzero(~prepared.usable & (prepared.target >= 0))
     if not len(left_out):
         return None
-    some = left_out[sample(len(left_out), MOST_EXCLUDED)]
+    scored = np.flatnonzero(validation.scored)
+    # Both kinds of row keep the shares that they have in the file.
+    share = min(len(scored) / len(lesson.price), MOST_EXCLUDED / len(left_out))
+    some = left_out[sample(len(left_out), max(round(share * len(left_out)), 1))]
+    kept = scored[sample(len(scored), round(share * len(lesson.price)))]
     _, rows, fold, _ = model.intake.subjects(prepared.table[some])
-    kept = sample(len(lesson.price), len(lesson.price) * len(some) // len(left_out))
     value = np.concatenate([validation.value[kept], model.ensemble.value(rows, fold)[0]])
     price = np.concatenate([lesson.price[kept], prepared.target[some]])
     return {**errors(value, price), "rows": len(price)}

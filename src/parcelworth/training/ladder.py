@@ -10,10 +10,10 @@ from parcelworth.training.metrics import errors
 
 
 def cheap_rungs(
-    schema: Schema, rows: Rows, price: Array, fold: Array, metric: str
+    schema: Schema, rows: Rows, price: Array, fold: Array, scored: Array, metric: str
 ) -> list[dict[str, Any]]:
     """Each rung's `name` and errors, simplest first."""
     value = np.empty(len(price))
     for k in np.unique(fold):
         value[fold == k] = np.median(price[fold != k])
-    return [{"name": "median", **errors(value, price)}]
+    return [{"name": "median", **errors(value[scored], price[scored])}]

@@ -1,10 +1,32 @@
 """A recipe: which parts to fit, in which order, and how to combine them."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from parcelworth.features.rows import Step
 from parcelworth.features.scale import Scale
 from parcelworth.training.blend import Blender, stack
+
+
+class Span(NamedTuple):
+    """The values that a setting may take. Two whole numbers allow only whole numbers."""
+
+    low: float
+    high: float
+    log: bool = False
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
+    def holds(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+
+class Tuning(NamedTuple):
+    learner: str  # the name of one that has `params` and `rounds`
+    space: dict[str, Span]
+    trials: int = 25
 
 
 @dataclass(frozen=True)
@@ -18,3 +40,4 @@ class Recipe:
     hints: list[str] = field(default_factory=list)  # features that foretell the size of an error
     folds: int = 5
     notes: list[str] = field(default_factory=list)
+    tuning: list[Tuning] = field(default_factory=list)  # done in order, before the folds

@@ -14,6 +14,7 @@ from parcelworth.training.ensemble import Ensemble, forecast_doubt, market_index
 from parcelworth.training.folds import later_sales
 from parcelworth.training.metrics import error
 from parcelworth.training.recipe import Recipe
+from parcelworth.training.tuning import tuned
 from parcelworth.training.workers import Workers
 
 BATCH = 50_000
@@ -27,7 +28,8 @@ class Validation:
 
     fold: Array
     value: Array
-    later: Array  # positions of the later sales
+    scored: Array  # true for the rows that tuning never saw; only they may be scored
+    later: Array  # positions of the later sales that may be scored
     later_value: Array
     sampled: Array  # positions of the rows that have a `spread`
     spread: Spread
@@ -70,9 +72,10 @@ def train(
     shared, rows = Chain.fit(recipe.shared, rows, y)
     later = later_sales(rows.time)
     splits = [fold == k for k in range(fold.max() + 1)] + ([] if later is None else [later])
-    final, *fits = workers.run(
-        "Fitting", fit_split, (recipe, rows, y), [np.zeros(count, bool), *splits]
-    )
+    with tuned(recipe, rows, price, metric, workers) as (recipe, scored, tuning_notes):
+        final, *fits = workers.run(
+            "Fitting", fit_split, (recipe, rows, y), [np.zeros(count, bool), *splits]
+        )
     members, notes = _survivors(recipe, [final, *fits])
     hinted = [name for name in recipe.hints if all(name in fit.hints for fit in [final, *fits])]
 
@@ -91,29 +94,33 @@ def train(
         clues = {name: values[index] for name, values in hints.items()}
         return with_hints(rows.take(position[index]), value[index], own, clues, scale)
 
-    sampled = sample(count, CALIBRATION_ROWS)
+    sampled = np.flatnonzero(scored)[sample(scored.sum(), CALIBRATION_ROWS)]
     judged = with_their_hints(sampled)
     calibration, spread = Calibration.fit(judged, miss[sampled], workers)
     last_sale = None if rows.time is None else float(rows.time.max())
-    if later is not None and rows.time is not None:
-        forecasts = with_their_hints(np.flatnonzero(is_later))
+    ahead = np.flatnonzero(is_later & scored[position])
+    if later is not None and rows.time is not None and len(ahead):
+        forecasts = with_their_hints(ahead)
         doubt = forecast_doubt(forecasts, market_index(fits[-1].chain), rows.time[~later].max())
-        calibration = calibration.with_drift(forecasts, miss[is_later], *doubt)
+        calibration = calibration.with_drift(forecasts, miss[ahead], *doubt)
 
     whole, *folds = (fit.chain.pruned(blend.weights) for fit in [final, *fits[: fold.max() + 1]])
-    own_errors = {k: error(metric, scale.back(estimates[k][:count]), price) for k in members}
+    own_errors = {
+        k: error(metric, scale.back(estimates[k][:count][scored]), price[scored]) for k in members
+    }
     return (
         Ensemble(recipe.name, scale, shared, whole, folds, blend, hinted, calibration, last_sale),
         Validation(
             fold,
             value[:count],
-            position[count:],
-            value[count:],
+            scored,
+            position[ahead],
+            value[ahead],
             sampled,
             spread,
             judged,
             own_errors,
-            notes,
+            tuning_notes + notes,
         ),
     )
 

@@ -1,0 +1,153 @@
+"""Tuning learners by Optuna, on a share of the parcels that no reported score comes from."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parcelworth.errors import InputError
+from parcelworth.features.groups import inner_folds
+from parcelworth.features.rows import Array, Rows, Step
+from parcelworth.features.scale import Scale
+from parcelworth.training.chain import Chain
+from parcelworth.training.metrics import error
+from parcelworth.training.recipe import Recipe, Tuning
+from parcelworth.training.trials import TrialLog
+from parcelworth.training.workers import Workers
+
+SHARE = 0.3
+MOST_ROWS = 60_000
+FEWEST_ROWS = 150
+ROWS_FOR_ONE_SPLIT = 5000  # with fewer, a trial is judged on every part in turn
+PARTS = 3
+BATCH = 5  # fixed, so that the trials do not depend on the number of workers
+FIRST_ROUNDS = 100
+HALVING = 3  # at each rung, one trial in this many goes on, with this many times the rounds
+
+
+class Split(NamedTuple):
+    """Rows that have been through the steps before the tuned learner."""
+
+    used: Rows
+    y: Array
+    held: Rows
+    price: Array
+
+
+class Bench(NamedTuple):
+    splits: list[Split]
+    scale: Scale
+    metric: str
+
+
+def tuning_rows(parcel: Array) -> Array:
+    """Which rows tuning may see: whole parcels, and the same ones for every recipe."""
+    parcels, position = np.unique(parcel, return_inverse=True)
+    draw = np.random.default_rng(2).permutation(len(parcels))[position] / len(parcels)
+    return draw < min(SHARE, MOST_ROWS / len(parcel))
+
+
+@contextmanager
+def tuned(
+    recipe: Recipe, rows: Rows, price: Array, metric: str, workers: Workers
+) -> Iterator[tuple[Recipe, Array, list[str]]]:
+    """The recipe with its best settings, which rows had no say in them, and what was chosen.
+
+    The finished trials are kept on disk until the block ends well.
+    """
+    seen = tuning_rows(rows.parcel) if recipe.tuning else np.zeros(len(rows), bool)
+    if seen.sum() < FEWEST_ROWS:
+        skipped = [f"Tuning was skipped: it needs about {FEWEST_ROWS / SHARE:.0f} rows."]
+        yield recipe, np.ones(len(rows), bool), skipped if recipe.tuning else []
+        return
+    rows, price = rows.take(seen), price[seen]
+    log = TrialLog.of(rows, price, recipe.steps, recipe.tuning, recipe.scale, metric)
+    notes = [f"Tuning saw {len(rows):,} rows. The scores come from the other {(~seen).sum():,}."]
+    steps: list[Any] = list(recipe.steps)
+    for tuning in recipe.tuning:
+        at = [getattr(step, "name", None) for step in steps].index(tuning.learner)
+        earlier = Chain(steps[: at + 1]).pruned([tuning.learner]).steps[:-1]
+        parts = list(range(PARTS if len(rows) < ROWS_FOR_ONE_SPLIT else 1))
+        splits = list(workers.stream(_split, (earlier, rows, price, recipe.scale), parts))
+        bench = Bench(splits, recipe.scale, metric)
+        best = _search(steps[at], tuning, bench, log, workers)
+        steps[at] = replace(steps[at], params=steps[at].params | best)
+        chosen = ", ".join(f"{name} {value:.3g}" for name, value in best.items())
+        notes.append(f"Tuned '{tuning.learner}' in {tuning.trials} trials: {chosen}.")
+    yield replace(recipe, steps=steps), ~seen, notes
+    log.remove()
+
+
+def _split(data: tuple[list[Step], Rows, Array, Scale], part: int) -> Split:
+    steps, rows, price, scale = data
+    held = inner_folds(rows, PARTS) == part
+    y = scale.forward(price[~held])
+    chain, used = Chain.fit(steps, rows.take(~held), y)
+    return Split(used, y, chain.transform(rows.take(held)), price[held])
+
+
+def _search(
+    learner: Any, tuning: Tuning, bench: Bench, log: TrialLog, workers: Workers
+) -> dict[str, Any]:
+    """Every choice is seeded, so a second run asks the same questions and the log answers them."""
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study = optuna.create_study(
+        sampler=optuna.samplers.TPESampler(seed=0),
+        pruner=optuna.pruners.SuccessiveHalvingPruner(FIRST_ROUNDS, HALVING),
+    )
+    # The learner's own settings compete too.
+    own = {k: v for k, v in learner.params.items() if k in tuning.space}
+    study.enqueue_trial({k: v for k, v in own.items() if tuning.space[k].holds(v)})
+    handle = workers.share(bench)
+    shared = replace(workers, share=lambda _: handle)  # sent once, not for every rung
+    for done in range(0, tuning.trials, BATCH):
+        workers.progress(f"Tuning {tuning.learner}", done, tuning.trials)
+        running = [study.ask() for _ in range(min(BATCH, tuning.trials - done))]
+        params = {trial: learner.params | _suggest(trial, tuning) for trial in running}
+        for rounds in _rungs(learner.rounds):
+            tried = [replace(learner, params=params[trial], rounds=rounds) for trial in running]
+            losses = log.losses(tried, lambda new: shared.stream(_loss, bench, new))
+            # Best first, so that each trial is measured against all that beat it.
+            ranked, running = sorted(zip(losses, running, strict=True), key=lambda x: x[0]), []
+            for loss, trial in ranked:
+                trial.report(loss, rounds)
+                if rounds == learner.rounds:
+                    study.tell(trial, loss)
+                elif trial.should_prune():
+                    study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+                else:
+                    running.append(trial)
+    workers.progress(f"Tuning {tuning.learner}", tuning.trials, tuning.trials)
+    return {name: study.best_params[name] for name in tuning.space}
+
+
+def _suggest(trial: Any, tuning: Tuning) -> dict[str, Any]:
+    return {
+        name: (trial.suggest_int if span.whole else trial.suggest_float)(
+            name, span.low, span.high, log=span.log
+        )
+        for name, span in tuning.space.items()
+    }
+
+
+def _rungs(most: int) -> Iterator[int]:
+    rounds = FIRST_ROUNDS
+    while 2 * rounds <= most:
+        yield rounds
+        rounds *= HALVING
+    yield most
+
+
+def _loss(bench: Bench, learner: Any) -> float:
+    values = []
+    for split in bench.splits:
+        chain = Chain.fit([learner], split.used, split.y)[0]
+        if chain.failures:
+            raise InputError(f"'{learner.name}' cannot be tuned: {chain.failures[learner.name]}")
+        values.append(bench.scale.back(chain.transform(split.held).estimates[learner.name]))
+    price = np.concatenate([split.price for split in bench.splits])
+    return float(np.nan_to_num(error(bench.metric, np.concatenate(values), price), nan=1e300))
