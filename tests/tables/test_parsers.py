@@ -123,3 +123,8 @@ def test_spellings_of_a_level_share_a_key():
 
 def test_ids_match_without_their_zeros_but_lots_stay_apart():
     assert keys(id_keys, "007", "7.0", "12.1", "12.10") == ["7", "7", "12.1", "12.10"]
+
+
+@pytest.mark.parametrize("rest", [" 1/2", " years 1 month"])
+def test_absurdly_long_digits_are_unreadable(rest):
+    assert parse_number("9" * 5000 + rest) == (None, None)

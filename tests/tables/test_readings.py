@@ -17,6 +17,7 @@ from parcelworth.tables import (
     as_cells,
     infer_readings,
     match_names,
+    spell_out,
 )
 
 
@@ -174,3 +175,14 @@ def test_names_match_whatever_their_case_or_spacing():
     cells = pl.DataFrame({"SALE PRICE": [1], "^A.*$": [2], "area": [3], "Area": [4]})
     matched = match_names(cells, ["sale_price", "^a.*$", "area"])
     assert matched.columns == ["sale_price", "^a.*$", "area", "Area"]
+
+
+def test_spelt_out_rows_read_alone_as_they_do_together():
+    readings = {"area": Reading(Kind.NUMBER), "sold": Reading(Kind.DATE), "lot": Reading(Kind.TEXT)}
+    cells = pl.DataFrame(
+        {"area": ["1.200", "85,5"], "sold": ["1/5/20", "13/5/20"], "lot": ["12.100", "7"]}
+    )
+    together = apply_readings(cells, readings)
+    assert together.row(0) == (1200, date(2020, 5, 1), "12.100")
+    alone = [apply_readings(row, readings) for row in spell_out(cells, readings).iter_slices(1)]
+    assert pl.concat(alone).equals(together)

@@ -9,6 +9,7 @@ from parcelworth.schema.columns import Meaning, Role
 from parcelworth.schema.names import words
 from parcelworth.schema.rough import Rough, codes, metres
 from parcelworth.schema.schema import Schema
+from parcelworth.tables import columns_of
 
 _NEXT_DOOR_METRES = 80
 _NEXT_HOUSE_NUMBER = 30
@@ -137,7 +138,7 @@ def _unlike(schema: Schema, table: pl.DataFrame, group: np.ndarray) -> np.ndarra
 
     def sizes(meaning: Meaning) -> tuple[np.ndarray, np.ndarray]:
         name = schema.meaning(meaning)
-        size = table[name].cast(pl.Float64, strict=False).fill_null(0) if name else None
+        size = columns_of(table)[name].cast(pl.Float64, strict=False).fill_null(0) if name else None
         return extremes(np.zeros(len(group)) if size is None else size.to_numpy())
 
     (small_floor, large_floor), (small_lot, large_lot) = sizes(Meaning.AREA), sizes(Meaning.LOT)

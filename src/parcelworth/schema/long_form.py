@@ -12,9 +12,10 @@ from parcelworth.schema.names import split_year, words
 from parcelworth.schema.roles import feature_role
 from parcelworth.schema.study import guess_id
 from parcelworth.schema.survey import survey
-from parcelworth.tables import Reading, apply_readings, id_keys, match_names
+from parcelworth.tables import CellError, Reading, apply_readings, as_text, id_keys, match_names
 
 _YEAR_WORDS = "year roll tax assessed value fiscal fy record date"
+_YEARS = (1900, 2099)
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ class LongForm:
     def _check(self, cells: pl.DataFrame, keys: pl.DataFrame) -> None:
         if (undated := keys.filter(pl.col("year").is_null())).height:
             raise InputError(f"Row {undated['row'][0] + 1} has no '{self.year}'. Fill it in.")
+        if (odd := keys.filter(~pl.col("year").is_between(*_YEARS))).height:
+            row = odd["row"][0]
+            problem = "is not a year. Write it with four digits."
+            raise CellError(row, self.year, as_text(cells[self.year])[row], problem)
         repeated = keys.filter(pl.struct("parcel", "year").is_duplicated())
         differing = repeated.filter(cells[repeated["row"]].to_struct().is_first_distinct())
         if (clash := differing.filter(pl.struct("parcel", "year").is_duplicated())).height:
@@ -114,7 +119,7 @@ def _keys(cells: pl.DataFrame, parcel: str, year: str, reading: Reading) -> pl.D
 def _is_panel(keys: pl.DataFrame) -> bool:
     """Whether most parcels come back year after year, once each."""
     pairs = keys.drop_nulls().unique(["parcel", "year"]).sort("parcel", "year")
-    if pairs.height < 0.95 * keys.height or not pairs["year"].is_between(1900, 2099).all():
+    if pairs.height < 0.95 * keys.height or not pairs["year"].is_between(*_YEARS).all():
         return False
     steps = pairs["year"].rank("dense").cast(pl.Int64).diff().filter(pairs["parcel"].diff() == 0)
     return len(steps) > 0.5 * pairs["parcel"].n_unique() and (steps == 1).sum() > 0.8 * len(steps)

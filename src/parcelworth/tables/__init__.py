@@ -9,7 +9,7 @@ from parcelworth.tables.kinds import Kind
 from parcelworth.tables.limits import check_zip
 from parcelworth.tables.names import columns_of, match_names
 from parcelworth.tables.reading import read_batches, read_cells, read_table
-from parcelworth.tables.readings import CellError, Reading, apply_readings
+from parcelworth.tables.readings import CellError, Reading, apply_readings, spell_out
 from parcelworth.tables.sources import find_files
 from parcelworth.tables.writing import write_table
 
@@ -36,6 +36,7 @@ __all__ = [
     "read_cells",
     "read_table",
     "refuse_overwrite",
+    "spell_out",
     "type_cells",
     "write_table",
 ]

@@ -32,9 +32,9 @@ _AMOUNT = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?(?:e[-+]?[0-9]{1,3})?)(?:[.,]-|\.|\+)?"
     rf"(?P<gap> ?)(?P<suffix>[%°a-z][a-z2ł. ]*?)?? ?(?P<after>{_CURRENCY})?(?P<last_sign>-?)"
 )
-_YEARS_AND_MONTHS = re.compile(r"([0-9]+) ?(?:years?|yrs?),? ([0-9]+) ?(?:months?|mos?)")
+_YEARS_AND_MONTHS = re.compile(r"([0-9]{1,4}) ?(?:years?|yrs?),? ([0-9]{1,4}) ?(?:months?|mos?)")
 _RANGE = re.compile(r"([0-9][0-9.,]*) to ([0-9][0-9.,]*)")
-_FRACTION = re.compile(r"([0-9]+) ([13])/([24])")
+_FRACTION = re.compile(r"([0-9]{1,15}) ([13])/([24])")
 _SPELLINGS = str.maketrans({"−": "-", "–": "-", "’": "'"})
 
 

@@ -23,7 +23,7 @@ def as_cells(table: Any) -> pl.DataFrame:
     if isinstance(table, list | tuple):
         if all(isinstance(row, Mapping) for row in table):
             names = list(dict.fromkeys(name for row in table for name in row))
-            return _frame(names, [_from_objects([row.get(n) for row in table]) for n in names])
+            return _frame(names, [column_of([row.get(n) for row in table]) for n in names])
         table = np.array(table, dtype=object)
     if isinstance(table, np.ndarray) and table.ndim == 2:
         return _frame([f"x{i}" for i in range(table.shape[1])], [_from_array(c) for c in table.T])
@@ -40,7 +40,7 @@ def _frame(names: Sequence[object], columns: list[pl.Series]) -> pl.DataFrame:
 def _from_pandas(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return _from_array(column.to_numpy())
-    return _from_objects(column.astype(object).where(column.notna(), None).tolist())
+    return column_of(column.astype(object).where(column.notna(), None).tolist())
 
 
 def _from_array(values: np.ndarray) -> pl.Series:
@@ -48,10 +48,10 @@ def _from_array(values: np.ndarray) -> pl.Series:
         return pl.Series(values.astype("datetime64[us]"))
     if values.dtype.kind in "biuf":
         return pl.Series(np.ascontiguousarray(values), nan_to_null=True)
-    return _from_objects(values.tolist())
+    return column_of(values.tolist())
 
 
-def _from_objects(values: list[Any]) -> pl.Series:
+def column_of(values: list[Any]) -> pl.Series:
     """Values of one type keep it; a mixture becomes text, to be read like a file's cells."""
     types = set(map(type, values)) - {type(None)}
     if types <= {str}:

@@ -7,6 +7,7 @@ their column. Style 0 is the decimal point, or month first; style 1 the comma, o
 import math
 import re
 from collections.abc import Callable, Collection, Iterable
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -101,6 +102,10 @@ class Parsed:
         new = pl.Series(list(chosen.values()), dtype=self.dtype)
         return self.text.replace_strict(list(chosen), new, default=None, return_dtype=self.dtype)
 
+    def spelt_out(self, style: int) -> pl.Series:
+        """The text, with each cell that has two readings rewritten to have only this style's."""
+        return self.text.replace({cell: _spell(pair[style]) for cell, pair in self.twofold.items()})
+
     def first_row(self, cells: Collection[str]) -> int:
         return int(self.text.is_in(list(cells)).arg_true()[0])
 
@@ -171,6 +176,12 @@ class ParsedNumbers(Parsed):
 def finite(numbers: pl.Series) -> pl.Series:
     """Infinities and NaN as null. A finite sum proves, cheaply, that there are none."""
     return numbers if math.isfinite(numbers.sum()) else numbers.set(~numbers.is_finite(), None)
+
+
+def _spell(value: float | date) -> str:
+    if isinstance(value, date):
+        return value.isoformat()
+    return str(int(value)) if value.is_integer() else f"{value:.6f}"
 
 
 def _integers(text: pl.Series) -> pl.Series | None:

@@ -96,6 +96,19 @@ def apply_readings(
     return pl.DataFrame(each_column(typed, readings, len(cells)))
 
 
+def spell_out(cells: pl.DataFrame, readings: Mapping[str, Reading]) -> pl.DataFrame:
+    """The cells, rewritten so that any row on its own is read as it is in the whole table."""
+    columns = columns_of(cells)
+    parsed = {name: _parse(columns[name], readings[name]) for name in readings if name in columns}
+    styles = table_styles(parsed.values(), None, None)
+    for name, column in parsed.items():
+        if column is not None and column.twofold:
+            stored = _stored_style(column, readings[name])
+            style = settle(name, column, styles[type(column)], stored)
+            columns[name] = column.spelt_out(style or 0)
+    return pl.DataFrame(columns)
+
+
 def each_column(work: Callable[[str], _T], names: Collection[str], rows: int) -> dict[str, _T]:
     if rows < _ROWS_WORTH_THREADS:
         return {name: work(name) for name in names}

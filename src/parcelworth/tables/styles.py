@@ -5,7 +5,6 @@ the rest of its own file. Such cells are rewritten in a form that has one readin
 """
 
 from dataclasses import dataclass, field
-from datetime import date
 
 import polars as pl
 
@@ -53,8 +52,7 @@ class Style:
         columns = columns_of(cells)
         for name, parsed in doubtful.items():
             if (style := self.of_column(name, parsed)) is not None:
-                spelt = {cell: _spell(pair[style]) for cell, pair in parsed.twofold.items()}
-                columns[name] = parsed.text.replace(spelt)
+                columns[name] = parsed.spelt_out(style)
         return pl.DataFrame(columns)
 
 
@@ -78,9 +76,3 @@ def _has_marks(column: pl.Series) -> bool:
     if text.head(FEW).str.contains(_MARKED).any():
         return True
     return bool(text.str.contains_any([".", ",", "/"]).any())
-
-
-def _spell(value: float | date) -> str:
-    if isinstance(value, date):
-        return value.isoformat()
-    return str(int(value)) if value.is_integer() else f"{value:.6f}"
