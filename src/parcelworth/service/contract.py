@@ -1,0 +1,114 @@
+"""The parts of the OpenAPI schema that are made from the model's own columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from parcelworth.evidence.explanation import Explanation
+from parcelworth.service.desk import Desk
+from parcelworth.service.fields import Field, Value
+from parcelworth.service.refusal import Problem
+from parcelworth.tables import Kind
+
+Json = dict[str, Any]
+_CELL = ["string", "number", "boolean", "null"]
+_SPELLINGS = {
+    Kind.NUMBER: "A number, or text such as `$357,000`.",
+    Kind.DATE: "A date, best as YYYY-MM-DD.",
+    Kind.YES_NO: "Yes or no.",
+    Kind.TEXT: "Text.",
+}
+_OUTPUTS = {
+    "value": "Null where the row cannot be valued.",
+    "low": "The lower end of the 90% range.",
+    "high": "The upper end of the 90% range.",
+    "confidence": "The chance that the value is within 10%, from 0 to 1.",
+    "fsd": "Forecast standard deviation, as a share of the value.",
+    "flags": "Why the value is doubtful or absent.",
+}
+_PROBLEMS = {
+    400: "The Host header is not one of the service's names.",
+    401: "The token is missing or wrong.",
+    403: "The request comes from a page of another origin.",
+    404: "There is no such parcel.",
+    409: "Several rows of the parcels file have this id.",
+    413: "The body is too large, or has too many rows.",
+    422: "A row or a field cannot be read.",
+}
+
+
+@dataclass(frozen=True)
+class ExplainedParcel(Explanation):
+    """A parcel's explanation, and the inputs that it rests on."""
+
+    inputs: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What the model takes, and how it did on rows that it never saw."""
+
+    target: str
+    kind: str
+    trained: str
+    as_of: str | None
+    inputs: list[Field]
+    ignored: list[str]
+    example: dict[str, Value]
+    metrics: Json
+    parcels: int
+    limits: dict[str, int]
+
+
+def problems(*statuses: int) -> dict[int | str, Json]:
+    return {status: {"model": Problem, "description": _PROBLEMS[status]} for status in statuses}
+
+
+def rows_request(desk: Desk, most: int) -> Json:
+    reader = desk.reader
+    notes = dict.fromkeys(sorted(reader.wide), "Accepted, but not a feature.")
+    notes |= dict.fromkeys(sorted(reader.long), "For rows that each hold one year of a parcel.")
+    properties: Json = {name: {"type": _CELL, "description": note} for name, note in notes.items()}
+    properties |= {field.name: _property(field) for field in desk.fields}
+    row = {
+        "title": "Row",
+        "description": "One property. A field that is left out is blank.",
+        "type": "object",
+        "properties": properties,
+        "additionalProperties": False,
+    }
+    schema = {"anyOf": [{"type": "array", "items": row, "maxItems": most}, row]}
+    content = {"application/json": {"schema": schema, "example": [desk.example]}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def values_response(desk: Desk) -> Json:
+    values = desk.example_values
+    properties = {
+        name: {"type": _types(name, dtype, desk), "description": _OUTPUTS.get(name, "")}
+        for name, dtype in values.schema.items()
+    }
+    row = {"title": "Value", "type": "object", "properties": properties, "required": values.columns}
+    return {"content": {"application/json": {"schema": {"type": "array", "items": row}}}}
+
+
+def file_request() -> Json:
+    content = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def token_schemes() -> Json:
+    return {scheme: {"type": "http", "scheme": scheme} for scheme in ("bearer", "basic")}
+
+
+def _property(field: Field) -> Json:
+    examples = [cell for cell in field.choices or (field.typical,) if cell is not None]
+    described = {"type": _CELL, "description": _SPELLINGS[field.kind]}
+    return described | ({"examples": examples} if examples else {})
+
+
+def _types(name: str, dtype: pl.DataType, desk: Desk) -> list[str]:
+    if name.removesuffix(" (input)") in desk.model.schema.output_names:  # come back as given
+        return _CELL
+    return ["number" if dtype.is_numeric() else "string", "null"]

@@ -1,0 +1,75 @@
+"""The answers that the service gives, apart from HTTP."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import polars as pl
+
+from parcelworth.evidence.explanation import Explanation
+from parcelworth.features.rows import STRANGER
+from parcelworth.model.explainer import Explainer
+from parcelworth.model.model import Model
+from parcelworth.schema.columns import SALE_TIME
+from parcelworth.service.fields import describe_fields
+from parcelworth.service.parcels import Parcels
+from parcelworth.service.refusal import Refusal
+from parcelworth.service.rows import Row, RowReader
+
+
+class Desk:
+    def __init__(self, model: Model, parcels: Parcels | None) -> None:
+        self.model, self.parcels = model, parcels
+        self.simulated = model.facts.get("simulated", False)
+        self.fields, self.reader = describe_fields(model), RowReader(model)
+        self.example: Row = {
+            field.name: field.typical
+            for field in self.fields
+            if field.typical is not None and field.role not in SALE_TIME
+        }
+        # These two calls also warm the model, so that the first request is as quick as the rest.
+        self.example_values = self.values([self.example])
+        self.explanations([self.example])
+
+    @property
+    def roll(self) -> Parcels:
+        if self.parcels is None:
+            raise Refusal(404, "The service has no parcels to look up. Start it with --parcels.")
+        return self.parcels
+
+    def values(self, rows: list[Row]) -> pl.DataFrame:
+        if not rows:
+            return pl.DataFrame()
+        with self.reader.reading(rows) as cells:
+            return self.model.appraise(cells, strict=True)
+
+    def explanations(self, rows: list[Row]) -> list[Explanation]:
+        if not rows:
+            return []
+        with self.reader.reading(rows) as cells:
+            return self.model.explain(cells)
+
+    def what_if(self, recorded: Row, changed: Row) -> Explanation:
+        """A changed parcel is still that parcel, and must not see its own price.
+
+        Its id usually says so. One that the model knows by its description would pass for a
+        stranger once changed, so it is given the fold of the parcel as recorded.
+        """
+        (explanation,) = self.explanations([changed])
+        if explanation.value is None:
+            return explanation
+        with self.reader.reading([changed]) as cells:
+            after = self.model.subjects(cells)
+        try:
+            with self.reader.reading([recorded]) as cells:
+                before = self.model.subjects(cells)
+        except Refusal:  # the change corrects a cell that could not be read
+            return explanation
+        if before.parcel[0] in (STRANGER, after.parcel[0]):
+            return explanation
+        rows = replace(after.rows, parcel=before.rows.parcel)
+        same = after._replace(rows=rows, fold=before.fold, parcel=before.parcel)
+        return self._explainer.explain(same, self.model.appraise_subjects(same))[0]
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.model.intake, self.model.ensemble, self.model.sales, self.model.facts)

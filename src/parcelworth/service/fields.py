@@ -1,0 +1,84 @@
+"""The fields that a model takes, under the names that its users know."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import polars as pl
+
+from parcelworth.model.model import Model
+from parcelworth.schema import Column, Role
+from parcelworth.tables import Kind, Reading
+
+MOST_CHOICES = 200
+Value = str | int | float | bool | None
+
+
+@dataclass(frozen=True)
+class Field:
+    """One input. `typical` is the training median or commonest level, and so no one's home."""
+
+    name: str
+    kind: Kind
+    role: Role
+    choices: list[str]
+    typical: Value
+
+
+def input_readings(model: Model) -> dict[str, Reading]:
+    """How each field is read, including those that only feed a derived column or an output."""
+    schema = model.schema
+    readings = (
+        dict.fromkeys(schema.output_names, Reading(Kind.TEXT))
+        | schema.output_derived.readings
+        | schema.derived.readings
+        | schema.readings
+    )
+    made = _derived_names(model)
+    return {model.intake.users_name(n): reading for n, reading in readings.items() if n not in made}
+
+
+def describe_fields(model: Model) -> list[Field]:
+    """The inputs, those that move values most coming first."""
+    columns = {model.intake.users_name(column.name): column for column in model.schema.columns}
+    importance = model.facts["importance"]
+
+    def rank(name: str) -> tuple[float, int, str]:
+        column = columns[name]
+        source = "location" if column.role == Role.PLACE else column.series or column.name
+        return -importance.get(source, 0.0), -(column.year or 0), name
+
+    readings = input_readings(model)
+    return [
+        _field(name, readings[name].kind, columns[name], model.sales)
+        for name in sorted(readings, key=rank)
+    ]
+
+
+def training_names(model: Model) -> set[str]:
+    """Every column of the training file, used or not."""
+    return {column.name for column in model.schema.columns} - _derived_names(model)
+
+
+def _derived_names(model: Model) -> set[str]:
+    both = (model.schema.derived, model.schema.output_derived)
+    return {expression.name for derived in both for expression in derived.expressions}
+
+
+def _field(name: str, kind: Kind, column: Column, sales: pl.DataFrame) -> Field:
+    shown = column.name in sales.columns and column.role not in (Role.ID, Role.ADDRESS, Role.TARGET)
+    seen = sales[column.name].alias("cell").drop_nulls() if shown else pl.Series()
+    if seen.is_empty():
+        return Field(name, kind, column.role, [], None)
+    if kind is Kind.TEXT:
+        levels = seen.unique().sort().to_list()
+        if column.levels:
+            spelt = {level.strip().lower(): level for level in levels}
+            levels = [spelt.get(level, level) for level in column.levels]
+        choices = levels if len(levels) <= MOST_CHOICES else []
+        return Field(name, kind, column.role, choices, seen.mode().sort()[0])
+    middle = seen.sort()[len(seen) // 2]
+    if kind is Kind.YES_NO:
+        return Field(name, kind, column.role, ["yes", "no"], bool(middle))
+    if isinstance(middle, date):
+        return Field(name, kind, column.role, [], middle.isoformat())
+    return Field(name, kind, column.role, [], int(middle) if middle % 1 == 0 else middle)

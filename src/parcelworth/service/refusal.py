@@ -1,0 +1,60 @@
+"""The service's limits, and the one form in which it says no."""
+
+from dataclasses import dataclass
+
+from fastapi import Request
+from fastapi.responses import JSONResponse
+from starlette.requests import ClientDisconnect
+
+from parcelworth.errors import InputError
+
+MOST_BYTES = 32 * 2**20
+MOST_ROWS = 10_000
+MOST_EXPLAINED = 100
+MOST_UPLOADED = 100_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What is wrong, and how to put it right. `row` counts from 1."""
+
+    detail: str
+    row: int | None = None
+    field: str | None = None
+
+
+class Refusal(InputError):
+    def __init__(
+        self, status: int, detail: str, row: int | None = None, field: str | None = None
+    ) -> None:
+        super().__init__(detail)
+        self.status, self.problem = status, Problem(detail, row, field)
+
+    def response(self) -> JSONResponse:
+        return JSONResponse(vars(self.problem), self.status)
+
+
+def bad_field(row: int, field: str, fault: str) -> Refusal:
+    """`row` counts from 0, as in the code."""
+    return Refusal(422, f"Row {row + 1}, field '{field}': {fault}", row + 1, field)
+
+
+def check_rows(count: int, most: int) -> None:
+    if count > most:
+        raise Refusal(413, f"The limit here is {most:,} rows at a time. Send them in parts.")
+
+
+async def read_body(request: Request) -> bytes:
+    """Counted as it arrives, since a chunked body declares no length."""
+    too_large = f"The limit is {MOST_BYTES // 2**20} MB at a time. Send the rows in parts."
+    if int(request.headers.get("content-length", 0)) > MOST_BYTES:
+        raise Refusal(413, too_large)
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_BYTES:
+                raise Refusal(413, too_large)
+    except ClientDisconnect:
+        raise Refusal(400, "The request was cut short. Send it again.") from None
+    return bytes(body)

@@ -1,0 +1,64 @@
+"""Listening on a port."""
+
+import logging
+import socket
+import sys
+import traceback
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI
+
+from parcelworth.errors import InputError
+
+SWITCH_SECONDS = 0.0002
+SHUTDOWN_SECONDS = 10
+
+
+class PrivateFormatter(logging.Formatter):
+    """A crash is logged with its place and its type. Its message might quote a request."""
+
+    def formatException(self, ei: Any) -> str:
+        return "".join(traceback.format_tb(ei[2])) + ei[0].__name__
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = (error.strerror or str(error)).partition(" (while")[0]
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host."
+        ) from error
+    # Connections inherit this. Without it, each answer waits 40 ms between its head and its body.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def build_server(app: FastAPI) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,  # it would hold the ids and addresses that were asked for
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def run(app: FastAPI, listener: socket.socket) -> None:
+    """Serve until interrupted, logging to stderr."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(PrivateFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("parcelworth").setLevel(logging.INFO)
+    # A short request hands the interpreter over hundreds of times, and must get it back soon.
+    sys.setswitchinterval(SWITCH_SECONDS)
+    build_server(app).run([listener])

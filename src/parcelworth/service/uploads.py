@@ -1,0 +1,49 @@
+"""A file in, and a file of its values out."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from parcelworth.errors import InputError
+from parcelworth.model.model import Model
+from parcelworth.service.refusal import MOST_UPLOADED, Refusal, bad_field, check_rows
+from parcelworth.tables import CellError, read_batches, read_cells, write_table
+
+MEDIA_TYPES = {
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "parquet": "application/vnd.apache.parquet",
+}
+
+
+def value_file(
+    model: Model, body: bytes, ending: str, sheet: str | None
+) -> tuple[bytes, dict[str, str]]:
+    """The file that `predict` would write, and headers that count its rows."""
+    with TemporaryDirectory(prefix="parcelworth-") as folder:
+        source, result = Path(folder, "upload"), Path(folder, f"values.{ending}")
+        source.write_bytes(body)
+        try:
+            _check_length(source, sheet)
+            values = model.appraise(model.intake.widen(read_cells(source, sheet=sheet)))
+            write_table(values, result)
+        except CellError as error:
+            name = model.intake.users_name(error.column)
+            raise bad_field(error.row, name, f"{error.value[:80]!r} {error.problem}") from error
+        except Refusal:
+            raise
+        except InputError as error:
+            raise InputError(str(error).replace(str(source), "The file")) from error
+        counts = {
+            "Rows": len(values),
+            "Rows-Valued": values["value"].count(),
+            "Rows-Flagged": values["flags"].count(),
+        }
+        return result.read_bytes(), {name: str(count) for name, count in counts.items()}
+
+
+def _check_length(source: Path, sheet: str | None) -> None:
+    """A batch at a time, since a small packed file may hold more rows than memory does."""
+    rows = 0
+    for batch in read_batches(source, sheet=sheet):
+        rows += len(batch)
+        check_rows(rows, MOST_UPLOADED)
