@@ -7,6 +7,7 @@ import numpy as np
 from parcelworth.features.property import Stateless, ratio
 from parcelworth.features.rows import Array, Feature, Rows, number
 from parcelworth.schema.columns import Meaning
+from parcelworth.schema.names import is_money, words
 
 YEARS_BACK = 4
 TOTAL, LAND, BUILDING = "total", "land", "building"
@@ -38,6 +39,8 @@ class History(Stateless):
             meaning = years[0].meaning
             if meaning in PARTS:
                 made |= _value_history(PARTS[meaning], years)
+            elif is_money(words(stem)) and not years[0].levels and meaning is None:
+                made |= _value_history(f"other {stem}", years[:2])
             elif meaning == Meaning.PROTEST:
                 made |= {f"({stem}, {back} back)": year for back, year in enumerate(years)}
                 count = np.nansum([year.values for year in years], axis=0)
@@ -51,15 +54,15 @@ class History(Stateless):
     def _across_series(self, rows: Rows) -> dict[str, Feature]:
         total, made = rows.features[last(TOTAL)], {}
 
-        def against_total(name: str, feature: Feature) -> None:
-            made[name] = number(ratio(feature.values, total.values), *feature.sources)
+        def against_total(name: str, values: Array, source: str) -> None:
+            made[name] = number(ratio(values, total.values), source)
 
-        parts = [rows.features[last(p)] for p in (LAND, BUILDING) if last(p) in rows.features]
-        for feature in parts:
-            against_total(f"({feature.sources[0]} share)", feature)
-        if len(parts) == 2:
-            rest = total.values - np.nansum([part.values for part in parts], axis=0)
-            against_total("(other share)", number(rest, *total.sources))
+        for part in (LAND, BUILDING, *(f"other {stem}" for stem in self.series)):
+            if value := rows.features.get(last(part)):
+                against_total(f"({part} share)", value.values, *value.sources)
+        if last(LAND) in rows.features and last(BUILDING) in rows.features:
+            parts = np.nansum(rows.matrix([last(LAND), last(BUILDING)]), axis=1)
+            against_total("(remainder's share)", total.values - parts, *total.sources)
         for part, meaning in ((BUILDING, Meaning.AREA), (LAND, Meaning.LOT)):
             if size := rows.meaning(meaning):
                 value = rows.features.get(last(part), total)

@@ -7,6 +7,8 @@ import numpy as np
 from parcelworth.features.rows import LOCATION, MARKET, Array, Feature, Rows, number
 from parcelworth.schema.columns import Meaning
 
+# Years from the start of the year built. A sale before the house was finished is of a lot or a shell.
+STAGES = (0.0, 0.5, 1.0, 2.0)
 BEARINGS = (0, 30, 60, 90, 120, 150)
 
 
@@ -22,7 +24,7 @@ class Stateless:
 
 @dataclass
 class Totals(Stateless):
-    """Total area, total bathrooms, and the year of the last building work."""
+    """Total area, total bathrooms, the year of the last work, and how new it was when sold."""
 
     def transform(self, rows: Rows) -> Rows:
         made: dict[str, Feature] = {}
@@ -36,6 +38,12 @@ class Totals(Stateless):
                 values = combine(a.values, np.nan_to_num(b.values))
                 meaning = main if main == Meaning.AREA else None
                 made[f"({name})"] = number(values, *a.sources, *b.sources, meaning=meaning)
+        if rows.time is not None and (built := rows.meaning(Meaning.YEAR_BUILT)):
+            year = rows.features[built]
+            stage = np.digitize(np.nan_to_num(rows.time - year.values, nan=np.inf), STAGES) + 1
+            made["(stage when sold)"] = Feature(
+                stage.astype(np.int32), year.sources, len(STAGES) + 3
+            )
         return rows.with_features(made)
 
 
@@ -54,7 +62,7 @@ class ForTrees(Stateless):
             made["(sale time)"] = number(rows.time - 2000, MARKET)
             if built := rows.meaning(Meaning.YEAR_BUILT):
                 year = rows.features[built]
-                made["(age)"] = number(np.floor(rows.time) - year.values, *year.sources)
+                made["(age)"] = number(rows.time - year.values, *year.sources)
         if area := rows.meaning(Meaning.AREA):
             size = rows.features[area]
             for meaning in (Meaning.LOT, Meaning.ROOMS, Meaning.BEDROOMS):

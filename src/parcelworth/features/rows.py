@@ -121,7 +121,7 @@ class Rows:
         for name, amount in zip(names, amounts.T, strict=True):
             sources = self.features[name].sources if name in self.features else (name,)
             for source in sources:
-                reasons[source] = reasons.get(source, 0.0) + amount / len(sources)
+                add_reasons(reasons, {source: amount}, 1 / len(sources))
         return reasons
 
 
@@ -135,6 +135,16 @@ class Step(Protocol):
     def fit_transform(self, rows: Rows, y: Array) -> Rows: ...
 
     def transform(self, rows: Rows) -> Rows: ...
+
+
+def is_given(name: str) -> bool:
+    """Whether a feature is one of the user's columns. Those that steps make are in brackets."""
+    return not (name.startswith("(") and name.endswith(")"))
+
+
+def add_reasons(total: Reasons, more: Reasons, weight: float = 1.0) -> None:
+    for source, amount in more.items():
+        total[source] = total.get(source, np.zeros(1)) + weight * amount
 
 
 def joined(first: Rows, second: Rows) -> Rows:

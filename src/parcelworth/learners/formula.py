@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from parcelworth.features.rows import Array, Reasons, Rows, learned, sample
+from parcelworth.features.rows import Array, Reasons, Rows, is_given, learned, sample
 from parcelworth.learners.learner import Learner, path_reasons
 
 Term = tuple[tuple[int, int], ...]  # (column, power) pairs, in column order
@@ -33,9 +33,9 @@ class Formula(Learner):
     terms_: list[Term] = learned()
     coefficients_: Array = learned()
 
-    def fit(self, rows: Rows, residual: Array) -> None:
+    def fit(self, rows: Rows, residual: Array) -> Array:
         numbers = [name for name in rows.scored if not rows.features[name].levels]
-        self.names_ = sorted([name for name in numbers if name[0] != "("][:MOST_COLUMNS])
+        self.names_ = sorted([name for name in numbers if is_given(name)][:MOST_COLUMNS])
         values = rows.matrix(self.names_, np.float64)
         self.typical_ = np.nanmedian(values, axis=0)
         low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
@@ -52,6 +52,7 @@ class Formula(Learner):
             design = _design(values, self.terms_)
             self.coefficients_ = _least_squares(design, price, weight)
             weight = _evening_weights(design @ self.coefficients_, price, self.floor_)
+        return self._log_price(values)
 
     def predict(self, rows: Rows) -> Array:
         return self._log_price(self._values(rows))

@@ -40,9 +40,9 @@ class Kernel:
 
     @classmethod
     def start(cls, reach: float, traits: Array) -> "Kernel":
-        sizes = np.log([0.15, 0.25, 0.25])
-        fades = np.log([[14 / reach, 0.2, 0.1], [1 / reach, 0.3, 0.1], [0.12 / reach, 0.5, 0.1]])
-        return cls(np.concatenate([sizes, fades.ravel(), [np.log(0.35), 0.0], np.log(traits)]))
+        sizes = np.log([0.1, 0.35, 0.4])
+        fades = np.log([[5 / reach, 0.2, 0.1], [0.5 / reach, 0.3, 0.05], [0.07 / reach, 0.5, 0.05]])
+        return cls(np.concatenate([sizes, fades.ravel(), [np.log(0.25), -0.3], np.log(traits)]))
 
     @property
     def sizes(self) -> Array:

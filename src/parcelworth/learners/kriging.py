@@ -38,8 +38,10 @@ SUMMARIES = (
     "(value against neighbours)",
 )
 COMPARED = 4  # traits that are set against the neighbours'
-
-TUNE = dict(level=0.5, time=0.15, clip=3.5, batch=128)
+LESSON = 128  # sales in each step of learning the kernel
+SEARCHED = 3  # traits that help to choose the neighbours, besides place and time
+TAMED = 6.0  # residuals beyond this many deviations are drawn in
+NEARER = 4.0  # distance counts extra in the search: near sales also describe the neighbourhood
 
 
 @dataclass
@@ -58,6 +60,7 @@ class Kriging(Learner):
     scale_: float = learned()  # of the residuals
     level_scale_: float = learned()
     reach_: float = learned()  # the usual distance to the farthest neighbour
+    stretch_: Array = learned()  # of each column of `_points`, in the search for neighbours
     sales_: Array = learned()  # columns as in `_points`
     residuals_: Array = learned()
     parcels_: Array = learned()
@@ -73,28 +76,46 @@ class Kriging(Learner):
         self.sales_, self.parcels_ = points[located], rows.parcel[located]
         self.scale_ = float(1.4826 * np.median(np.abs(residual))) + 1e-9
         residual = residual[located] / self.scale_
-        self.residuals_ = (TUNE["clip"] * np.arcsinh(residual / TUNE["clip"])).astype(np.float32)
+        self.residuals_ = (TAMED * np.arcsinh(residual / TAMED)).astype(np.float32)
 
         sites = np.unique(self.sales_[:, :2], axis=0)
-        some = sample(len(self.sales_), self.steps * TUNE["batch"])
-        crowd = int(np.clip(self.neighbours * len(sites) / len(self.sales_), 4, None))
-        distances = KDTree(sites).query(self.sales_[some[::8], :2], [min(crowd, len(sites))])[0]
-        self.reach_ = float(np.median(distances)) + 1e-3
+        crowd = np.clip(self.neighbours * len(sites) // len(self.sales_), 4, None)
+        some = self.sales_[sample(len(self.sales_), 1000), :2]
+        self.reach_ = (
+            float(np.median(KDTree(sites).query(some, [min(crowd, len(sites))])[0])) + 1e-3
+        )
 
         weights = np.array([rows.features[name].weight for name in self.traits_]) + 1e-9
-        start = Kernel.start(
-            self.reach_, np.append(0.5, 0.15 + 0.35 * weights / weights.max(initial=0))
-        )
-        nearest, rng = self._nearest(self.sales_[some]), np.random.default_rng(0)
+        traits = np.append(0.7, 0.15 + 0.45 * weights / weights.max(initial=0))
+        self.kernel_ = start = Kernel.start(self.reach_, traits)
+        # The kernel says which neighbours are worth having, so they are chosen again as it learns.
+        for _ in range(2):
+            self._choose_search()
+            self._learn_kernel(residual, start)
+        self._choose_search()
+
+    def _choose_search(self) -> None:
+        """Stretch place, time and the chief traits by how fast each loses covariance."""
+        distance, unlikeness, years = self.kernel_.sizes @ self.kernel_.fades
+        traits = unlikeness * self.kernel_.trait_scales
+        traits[np.argsort(-traits, kind="stable")[SEARCHED:]] = 0
+        timed = np.ptp(self.sales_[:, 2]) > 0
+        self.stretch_ = np.array([*[distance * NEARER] * 2, years * timed, *traits], np.float64)
+        self.__dict__.pop("_tree", None)
+
+    def _learn_kernel(self, residual: Array, prior: Kernel) -> None:
+        steps, rng = self.steps // 2, np.random.default_rng(0)
+        some = sample(len(self.sales_), steps * LESSON)
+        nearest = self._nearest(self.sales_[some])
 
         def slope(packed: Array) -> Array:
-            chosen = rng.permutation(len(some))[: TUNE["batch"]]
+            chosen = rng.permutation(len(some))[:LESSON]
             own = some[chosen]
             huddle = self._huddle(self.sales_[own], self.parcels_[own], nearest[chosen])
             huddle.residual[:, 0] = residual[own]
-            return Kernel(packed).slope(huddle) + (packed - start.packed) / len(self.sales_)
+            return Kernel(packed).slope(huddle) + (packed - prior.packed) / len(self.sales_)
 
-        self.kernel_ = Kernel(descend(slope, start.packed, self.steps, rate=0.12))
+        self.kernel_ = Kernel(descend(slope, self.kernel_.packed, steps, rate=0.15))
 
     def predict(self, rows: Rows) -> Array:
         return self.transform(rows).estimates[self.name] - rows.estimate(self.on)
@@ -132,9 +153,9 @@ class Kriging(Learner):
 
     def _search_space(self, points: Array) -> Array:
         # A forecast looks for the sales that the last sale would: the latest.
-        space = points[:, :4].astype(np.float64)
-        space[:, 2] = np.minimum(space[:, 2], self._latest)
-        return space * [1 / self.reach_, 1 / self.reach_, TUNE["time"], TUNE["level"]]
+        space = points * self.stretch_
+        space[:, 2] = np.minimum(points[:, 2], self._latest) * self.stretch_[2]
+        return space[:, self.stretch_ > 0]
 
     @cached_property
     def _latest(self) -> float:

@@ -18,7 +18,7 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, rows: Rows, residual: Array) -> Array | None:
-        """Learn the correction. Return it, left-one-out, if later learners may build on it."""
+        """Learn the correction. Return it for these rows if later learners may build on it."""
 
     @abstractmethod
     def predict(self, rows: Rows) -> Array:

@@ -9,6 +9,7 @@ from parcelworth.learners.basis import MOST_LEVELS
 from parcelworth.learners.learner import Learner, descend, path_reasons
 
 BLOCK = 700  # sales in each step of learning the scales
+KINSHIP = 3.0  # how firmly each column's settings are drawn toward the others'
 MAP_RANGES = (0.03, 0.3)  # starting ranges, in standard deviations of the coordinates
 
 
@@ -197,13 +198,9 @@ class _Evidence:
                 np.vdot(by_entry, covariance * far),
             )
         by_owner = [np.bincount(self.owner, by, self.count) for by in (by_slope, by_scale)]
-        # Each column's settings are drawn toward the other columns', the rest toward their start.
         slopes, scales, others = np.split(packed - self.start, [self.count, -6])
         prior = np.concatenate([slopes - slopes.mean(), scales - scales.mean(), others / 2])
-        return np.concatenate([*by_owner, rest]) * len(self.target) / len(block) + PRIOR[0] * prior
-
-
-PRIOR = [1.0]
+        return np.concatenate([*by_owner, rest]) * len(self.target) / len(block) + KINSHIP * prior
 
 
 def _distances(a: Array, b: Array) -> Array:

@@ -10,7 +10,7 @@ import polars as pl
 from parcelworth.features.encoder import Encoder, years
 from parcelworth.features.history import ORDER
 from parcelworth.features.rows import LOCATION, Array, Rows, number
-from parcelworth.schema import LongForm, Role, Schema
+from parcelworth.schema import LongForm, Meaning, Role, Schema
 from parcelworth.schema.forecast import moved, shifted
 from parcelworth.training.owners import Owners, keys_of
 
@@ -65,6 +65,11 @@ class Intake:
             rows = replace(rows, time=time)
         parcel = self.owners.recognise(keys, rows)
         rows, fold = self.owners.route(replace(rows, parcel=parcel), dated, self.own_sales)
+        if self.as_of and not self.forecast and (built := rows.meaning(Meaning.YEAR_BUILT)):
+            # An undated parcel is valued as described: finished, and not as the lot it once was.
+            year = rows.features[built]
+            finished = np.where(dated, year.values, np.minimum(year.values, self.as_of.year - 1))
+            rows = rows.with_features({built: replace(year, values=finished)})
         if self.uses_order and keys is not None:
             # A stranger lies between the two training parcels that its id falls between.
             place = self.owners.position(keys)

@@ -11,7 +11,7 @@ import polars as pl
 from parcelworth.evidence.explanation import Explanation
 from parcelworth.evidence.reasons import Breakdown, break_down
 from parcelworth.features.rows import Array, Rows, batches
-from parcelworth.learners.growth import split_value
+from parcelworth.learners.carried import split_value
 from parcelworth.model.explainer import Explainer
 from parcelworth.model.intake import Intake, Subjects
 from parcelworth.model.refusals import read_what_can_be

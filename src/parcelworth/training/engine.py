@@ -18,7 +18,7 @@ from parcelworth.learners.trees import Trees
 from parcelworth.learners.trend import Trend
 from parcelworth.training.recipe import Recipe
 
-EXACT_ROWS = 3000  # the exact process costs the cube of the rows
+SMALL_ROWS = 3000  # the exact process costs the cube of the rows
 LARGE_ROWS = 60_000
 FEWEST_LOCATED = 60
 
@@ -38,20 +38,29 @@ def tree_params(count: int, rate: float) -> dict[str, Any]:
 
 def sales_engine(rows: Rows, scale: Scale, effort: str) -> Recipe:
     count, quick = len(rows), effort == "quick"
-    large = count > LARGE_ROWS
     located = rows.xy is not None and np.count_nonzero(~np.isnan(rows.xy[:, 0])) >= FEWEST_LOCATED
+    local = "kriging" if located else "places"
     steps: list[Step] = [Totals(), Scores(), Trend("trend"), Formula("formula", MARKET, scale.unit)]
-    if count <= EXACT_ROWS:
+    small = count <= SMALL_ROWS
+    if small:
         steps.append(ExactProcess("exact process", MARKET))
     steps += [PlaceEffects("places", "trend"), ForTrees()]
-    params = tree_params(count, 0.1 if large else 0.05)
-    steps.append(Trees("plain trees", MARKET, params))
-    steps.append(Trees("trend trees", "trend", params))
-    base = "places"
-    if located:
-        base = "kriging"
-        steps.append(Kriging(base, "trend", fallback="places"))
-    steps.append(Trees("trees", base, params, huber=2.0))
-    steps.append(Net("net", base))
+    comparables = [Kriging(local, "trend", fallback="places")] if located else []
+    if small:
+        # A tenth of a small table cannot say when to stop, so slow trees run for a set time.
+        slow = tree_params(count, 0.025) | {"feature_fraction": 0.25, "bagging_fraction": 0.7}
+        steps.append(Trees("formula trees", "formula", tree_params(count, 0.05), huber=1.5))
+        steps.append(Trees("plain trees", MARKET, slow, 500, patience=None, huber=2))
+        steps += [*comparables, Trees("trees", local, slow, 160, patience=None, huber=2)]
+    elif count <= LARGE_ROWS:
+        params = tree_params(count, 0.05)
+        steps += [Trees("plain trees", MARKET, params, 600), *comparables]
+        steps.append(Trees("trees", local, params, 600, huber=3))
+        steps.append(Trees("level trees", MARKET, params, 600, huber=4))
+    else:
+        steps += [Trees("plain trees", "trend", tree_params(count, 0.2), 250), *comparables]
+        steps.append(Trees("trees", local, tree_params(count, 0.1), 200, huber=3))
+    steps.append(Net("net", local))
     members = [step.name for step in steps if isinstance(step, Learner)]
-    return Recipe("default", scale, steps, members, hints=list(SUMMARIES), folds=3 if large else 5)
+    folds = 3 if count > LARGE_ROWS else 5
+    return Recipe("default", scale, steps, members, hints=list(SUMMARIES), folds=folds)

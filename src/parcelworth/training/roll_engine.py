@@ -1,50 +1,54 @@
 """The default engine for rolls: a change, not a level."""
 
+from typing import Any
+
 from parcelworth.features.history import History
-from parcelworth.features.neighbours import AgainstNeighbours, LocalGrowth, Peers, parts_of
+from parcelworth.features.neighbours import AgainstNeighbours, LocalGrowth, parts_of
+from parcelworth.features.peers import Peers
 from parcelworth.features.rows import Rows, Step
 from parcelworth.features.scale import Scale
-from parcelworth.learners.growth import (
-    EXPECTED_BUILDING,
-    EXPECTED_LAND,
+from parcelworth.learners.carried import (
+    EXPECTED,
+    GROWTH,
     IS_NEW,
-    REBUILT,
     REMAINDER,
+    WORK,
     Carried,
-    GrowthTrees,
+    WithPeers,
 )
+from parcelworth.learners.growth import GrowthTrees
 from parcelworth.learners.learner import Learner
 from parcelworth.learners.projection import MarketGrowth
 from parcelworth.training.blend import evenly
-from parcelworth.training.engine import tree_params
+from parcelworth.training.engine import SMALL_ROWS, tree_params
 from parcelworth.training.recipe import Recipe
+
+LARGE_ROWS = 100_000
+HINTS = [IS_NEW, WORK, GROWTH, *EXPECTED.values(), REMAINDER, "(total peers' scatter)"]
 
 
 def roll_engine(rows: Rows, history: History, scale: Scale, metric: str, effort: str) -> Recipe:
-    count = len(rows)
-    large = count > 100_000
+    count, quick, by_value = len(rows), effort == "quick", metric != "rmsle"
+    lean = quick or count > LARGE_ROWS
     parts = parts_of(history.transform(rows.take(slice(1))))
     steps: list[Step] = [LocalGrowth(scale), AgainstNeighbours()]
-    steps += [Peers(part, scale) for part in parts]
+    steps += [Peers(part, scale) for part in (parts[:1] if lean else parts)]
     steps.append(Carried("carried", scale=scale))
-    params = tree_params(count, 0.05)
-    emphasis = 0.0 if metric == "rmsle" else 1.0
-    steps.append(GrowthTrees("l2", "carried", params, emphasis=emphasis))
-    steps.append(
-        GrowthTrees(
-            "poisson",
-            "carried",
-            params | {"objective": "poisson", "learning_rate": 0.1},
-            emphasis=emphasis,
-        )
-    )
-    steps.append(GrowthTrees("huber", "carried", params, huber=3, emphasis=emphasis))
-    steps.append(GrowthTrees("l1", "carried", params | {"objective": "l1"}, emphasis=emphasis))
-    steps.append(GrowthTrees("l1p", "peers", params | {"objective": "l1"}, emphasis=emphasis))
+
+    def trees(name: str, on: str, rate: float, rounds: int, **settings: Any) -> GrowthTrees:
+        params = tree_params(count, rate) | settings.pop("params", {})
+        patience = None if count <= SMALL_ROWS else 40
+        return GrowthTrees(name, on, params, rounds, patience, by_value=by_value, **settings)
+
+    steps.append(trees("trees", "carried", *((0.25, 60) if quick else (0.1, 250)), huber=5))
+    if not lean:
+        steps.append(WithPeers("peers", "carried"))
+        steps.append(trees("peer trees", "peers", 0.1, 250, huber=5))
+        mean = {"objective": "poisson", "learning_rate": 0.1} if metric == "rmse" else {}
+        steps.append(trees("mean trees", "peers", 0.05, 150, params=mean))
     members = [step.name for step in steps if isinstance(step, Learner)]
-    hints = [IS_NEW, REBUILT, "(expected growth)", EXPECTED_LAND, EXPECTED_BUILDING, REMAINDER]
     return Recipe(
-        "default", scale, steps, members, shared=[history], hints=hints, folds=3 if large else 5
+        "default", scale, steps, members, shared=[history], hints=HINTS, folds=3 if lean else 5
     )
 
 
@@ -57,7 +61,7 @@ def forecast_engine(rows: Rows, history: History, scale: Scale, metric: str) -> 
     steps: list[Step] = [
         MarketGrowth(scale),
         Carried("carried", scale=scale),
-        GrowthTrees("trees", "carried", params, rounds=150, emphasis=float(metric != "rmsle")),
+        GrowthTrees("trees", "carried", params, rounds=150, by_value=metric != "rmsle"),
     ]
-    members, hints = ["carried", "trees"], [IS_NEW, REBUILT]
+    members, hints = ["carried", "trees"], [IS_NEW, WORK]
     return Recipe("default", scale, steps, members, evenly, [history], hints, folds=3)

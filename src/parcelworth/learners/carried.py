@@ -1,0 +1,175 @@
+"""Last year's roll carried forward: the starting point for this year's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from parcelworth.features.history import (
+    AREA_CHANGE,
+    BUILDING,
+    LAND,
+    ORDER,
+    TOTAL,
+    YEARS_STANDING,
+    last,
+)
+from parcelworth.features.neighbours import local
+from parcelworth.features.peers import by_peers
+from parcelworth.features.rows import LOCATION, Array, Reasons, Rows, add_reasons, learned, number
+from parcelworth.features.scale import Scale
+from parcelworth.learners.learner import Learner, share_out
+from parcelworth.learners.level import Level, Siblings
+from parcelworth.learners.nominal import Newcomers
+from parcelworth.schema.columns import Meaning
+
+JUST_BUILT = 2  # years in which a building may still be only partly on the roll
+AREA_POWER = 0.8  # an addition is worth a little less, by the foot, than the house
+
+IS_NEW, GROWTH, WORK = "(new parcel)", "(expected growth)", "(change from building work)"
+EXPECTED = {LAND: "(expected land)", BUILDING: "(expected building)"}
+REMAINDER = "(remainder)"
+PEERS_GAP = "(peers against place)"
+
+
+@dataclass(kw_only=True)
+class Carried(Learner):
+    """Land and building each grow as their neighbours' did, unless the parcel itself changed.
+
+    A new parcel or building takes its level from its description, an addition grows with its
+    area, and a demolished building is worth nothing.
+    """
+
+    scale: Scale
+    levels_: dict[str, Level] = learned()
+    newcomers_: Newcomers = learned()
+    siblings_: Siblings | None = learned()
+    typical_: float = learned()
+    usual_growth_: float = learned()
+
+    def fit(self, rows: Rows, residual: Array) -> None:
+        parts = [LAND, BUILDING] if local(LAND) in rows.features else [TOTAL]
+        self.levels_ = {part: Level(part).fit(rows) for part in parts}
+        self.typical_ = float(np.median(residual))
+        self.usual_growth_ = float(np.median(rows.features[local(TOTAL)].values))
+        self.newcomers_ = Newcomers.fit(rows, self.scale.back(residual))
+        self.siblings_, new = None, self.newcomers_(rows) & (residual > 0)
+        if ORDER in rows.features and new.any():
+            self.siblings_ = Siblings.of(
+                rows.take(new), residual[new] - self.predict(rows.take(new))
+            )
+
+    def fit_transform(self, rows: Rows, y: Array) -> Rows:
+        self.fit(rows, y)
+        return self.transform(rows)
+
+    def predict(self, rows: Rows) -> Array:
+        return self.transform(rows).estimates[self.name]
+
+    def transform(self, rows: Rows) -> Rows:
+        log, total = self.scale.log, rows.features[last(TOTAL)]
+        was, rest = self._last_year(rows)
+        whole, new = sum(was.values(), rest), self.newcomers_(rows)
+        now = self._after_changes(rows, was, new)
+        grown = {part: now[part] * np.exp(rows.features[local(part)].values) for part in now}
+        expected, standing = log(sum(grown.values(), rest)), log(sum(now.values(), rest))
+
+        area = rows.features.get(rows.meaning(Meaning.AREA) or "", total)
+        made = {
+            IS_NEW: number(new, *total.sources),
+            "(expected value)": number(expected, *total.sources),
+            GROWTH: number(np.where(new, np.nan, expected - standing), LOCATION),
+            WORK: number(np.where(new, np.nan, standing - log(whole)), *area.sources),
+        }
+        if LAND in grown:
+            made[REMAINDER] = number(rest, *total.sources)
+            for part, name in EXPECTED.items():
+                made[name] = number(grown[part], *rows.features[last(part)].sources)
+        rates = {
+            part: rows.features.get(by_peers(part), rows.features[local(part)]) for part in now
+        }
+        peers = (now[part] * np.exp(rates[part].values) for part in now)
+        gap = np.where(new, 0, log(sum(peers, rest)) - expected)
+        made[PEERS_GAP] = number(gap, LOCATION)
+        return rows.with_estimate(self.name, expected).with_features(made)
+
+    def _last_year(self, rows: Rows) -> tuple[dict[str, Array], Array]:
+        """Each part's last value, and the rest of the total. Where they disagree, the total wins."""
+        was = {
+            part: np.fmax(rows.features[last(part)].values, np.float64(0)) for part in self.levels_
+        }
+        total, summed = rows.features[last(TOTAL)].values, np.sum(list(was.values()), axis=0)
+        whole = np.where(total > 0, total, summed)
+        was = {part: was[part] * np.minimum(whole / np.maximum(summed, 1e-9), 1) for part in was}
+        if LAND in was:
+            was[LAND] = np.where(summed > 0, was[LAND], whole)
+        return was, np.maximum(whole - np.sum(list(was.values()), axis=0), 0)
+
+    def _after_changes(self, rows: Rows, was: dict[str, Array], new: Array) -> dict[str, Array]:
+        """Last year's value of the parcel as it now stands."""
+        change, area = (
+            np.nan_to_num(_column(rows, AREA_CHANGE)),
+            _column(rows, rows.meaning(Meaning.AREA)),
+        )
+        built = (area > 0) & ((change == 1) | (_column(rows, YEARS_STANDING) <= JUST_BUILT))
+        built &= np.sum(list(was.values()), axis=0) > 0  # an exempt parcel stays at nothing
+        level = {part: np.zeros(len(rows)) for part in was}
+        if (needed := new | built).any():
+            described = rows.take(needed)
+            shift = self.siblings_(described) * new[needed] if self.siblings_ else 0
+            for part, values in level.items():
+                values[needed] = np.exp(self.levels_[part].predict(described) + shift)
+        if TOTAL in was:
+            return {TOTAL: np.maximum(level[TOTAL], was[TOTAL])}
+        resized = np.where(change > 0, 1 / np.maximum(1 - change, 0.2), 1 + change) ** AREA_POWER
+        kept = was[BUILDING] * np.where(built, 1, resized)
+        building = np.where(area == 0, kept, np.maximum(level[BUILDING], kept))
+        return {
+            LAND: np.where(new, np.maximum(level[LAND], was[LAND]), was[LAND]),
+            BUILDING: building,
+        }
+
+    def reasons(self, rows: Rows, exact: bool) -> Reasons:
+        rise, new = rows.estimates[self.name] - self.typical_, rows.features[IS_NEW].values > 0
+        known = np.nan_to_num(rows.matrix([GROWTH, WORK], np.float64) - [self.usual_growth_, 0])
+        last_value = (rise - known.sum(axis=1)) * ~new
+        reasons = rows.credit([GROWTH, WORK, last(TOTAL)], np.column_stack([known, last_value]))
+        if new.any():
+            described = {LOCATION: np.zeros(new.sum())}
+            for level in self.levels_.values():
+                add_reasons(described, level.reasons(rows.take(new), exact), 1 / len(self.levels_))
+            parts = np.column_stack(list(described.values()))
+            parts = share_out(parts, rise[new] - parts.sum(axis=1))
+            for source, amount in zip(described, parts.T, strict=True):
+                reasons.setdefault(source, np.zeros(len(rows)))[new] += amount
+        return reasons
+
+
+@dataclass
+class WithPeers(Learner):
+    """Moves a carried value from its place's growth to its peers'."""
+
+    def fit(self, rows: Rows, residual: Array) -> Array:
+        return self.predict(rows)
+
+    def predict(self, rows: Rows) -> Array:
+        return rows.features[PEERS_GAP].values
+
+    def reasons(self, rows: Rows, exact: bool) -> Reasons:
+        return {LOCATION: self.predict(rows)}
+
+
+def _column(rows: Rows, name: str | None) -> Array:
+    return rows.features[name].values if name in rows.features else np.full(len(rows), np.nan)
+
+
+def split_value(rows: Rows, value: Array) -> dict[str, Array]:
+    """Land and building values that, with any remainder, add up to the total."""
+    if REMAINDER not in rows.features:
+        return {}
+    land, building, rest = rows.matrix([*EXPECTED.values(), REMAINDER], np.float64).T
+    rest = np.minimum(rest.round(), np.floor(value))
+    # Land follows its neighbours more closely than a building does, so it takes less of a surprise.
+    surprise = value - rest - land - building
+    land += surprise * (land + 1e-9) / (land + 2 * building + 1e-9)
+    land = np.clip(land.round(), 0, value - rest)
+    return {"land_value": land, "building_value": value - rest - land, "other_value": rest}
