@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from parcelworth.errors import InputError
-from parcelworth.model.model import Model
 from parcelworth.schema import Config, Role, guess_id, load_config
 from parcelworth.tables import CellError, Details, load_details, read_batches, read_cells
+
+if TYPE_CHECKING:  # commands that need no model do not wait for the engine to load
+    from parcelworth.model.model import Model
 
 
 def settle_config(path: Path | None, roles: dict[str, Any], **flags: Any) -> Config:
@@ -54,7 +56,7 @@ def read_joined(config: Config, *sources: str) -> tuple[list[pl.DataFrame], list
 
 
 def read_parcels(
-    model: Model, source: str, join: list[str], sheet: str | None
+    model: "Model", source: str, join: list[str], sheet: str | None
 ) -> Iterable[pl.DataFrame]:
     """The parcels for a saved model, a batch at a time."""
     tables: Iterable[pl.DataFrame] = read_batches(source, sheet=sheet)

@@ -11,6 +11,11 @@ def say(*lines: str) -> None:
     sys.stdout.write("".join(f"{printable(line)}\n" for line in lines))
 
 
+def remark(line: str) -> None:
+    """Beside the results, so that stdout can be piped."""
+    sys.stderr.write(f"{printable(line)}\n")
+
+
 def printable(text: str) -> str:
     """Users' text, without the control characters that a terminal would obey."""
     return "".join(c if c.isprintable() else " " for c in text)

@@ -10,8 +10,10 @@ import polars as pl
 from parcelworth.cli import summary
 from parcelworth.cli.inputs import read_joined, reading
 from parcelworth.cli.terminal import progress_bars, say
+from parcelworth.model.audit import Audit, most_doubtful
 from parcelworth.model.file import save_model
 from parcelworth.model.fitting import Run, fit_model
+from parcelworth.report import report_page, write_workbook
 from parcelworth.schema import Config
 from parcelworth.tables import atomic_folder, find_files, refuse_overwrite, write_table
 from parcelworth.training.workers import open_workers
@@ -63,6 +65,7 @@ def run_value(
 
         progress("Writing", 0, 1)
         _write(run, values, folder)
+        _write_evidence(run, valued, values, folder)
         written = [name for name in OUTPUTS if (folder / name).exists()]
 
     say(*model.schema.describe(), *facts["notes"], *summary.exclusions(facts), "")
@@ -77,6 +80,12 @@ def _write(run: Run, values: pl.DataFrame, folder: Path) -> None:
     save_model(run.model, folder / "model.pw")
     (folder / "metrics.json").write_text(json.dumps(run.model.facts, indent=2) + "\n")
     (folder / "config.toml").write_text(run.lesson.config.to_toml(), encoding="utf-8")
+
+
+def _write_evidence(run: Run, cells: pl.DataFrame, values: pl.DataFrame, folder: Path) -> None:
+    (folder / "report.html").write_text(report_page(Audit(run).findings()), encoding="utf-8")
+    review = most_doubtful(run.model, cells, values)
+    write_workbook(review, len(values), run.model.facts["simulated"], folder / "review.xlsx")
 
 
 def _hashes(sources: list[str]) -> dict[str, str]:

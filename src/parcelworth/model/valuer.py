@@ -11,11 +11,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from parcelworth.errors import InputError
-from parcelworth.evidence.explanation import Explanation
 from parcelworth.features.rows import Array
 from parcelworth.model.file import load_model, save_model
 from parcelworth.model.fitting import fit_model
 from parcelworth.model.model import Model
+from parcelworth.report.notebook import Explanations, model_html
 from parcelworth.schema import Config, load_config
 from parcelworth.tables import as_cells
 from parcelworth.training.workers import open_workers
@@ -98,10 +98,11 @@ class Valuer(RegressorMixin, BaseEstimator):
         with open_workers(self.cluster) as workers:
             return pl.concat(self.model_.appraise_all([cells], workers, reasons))
 
-    def explain(self, X: Any) -> list[Explanation]:
+    def explain(self, X: Any) -> Explanations:
         """For each row: its value, reasons that add up to it, and its comparable sales."""
         cells = self._cells(X)
-        return [one for part in cells.iter_slices(FEW_ROWS) for one in self.model_.explain(part)]
+        found = (one for part in cells.iter_slices(FEW_ROWS) for one in self.model_.explain(part))
+        return Explanations(found, self.metrics_.get("simulated", False))
 
     def comparables(self, X: Any) -> pl.DataFrame:
         """The appraiser's grids as one table. `row` is the subject's position in `X`."""
@@ -137,6 +138,13 @@ class Valuer(RegressorMixin, BaseEstimator):
             for name in SETTINGS
             if (value := getattr(self, name)) != getattr(usual, name)
         }
+
+    def _repr_html_inner(self) -> str:
+        """What scikit-learn's `_repr_html_` returns: once fitted, how the model did."""
+        return model_html(self.metrics_) if hasattr(self, "model_") else super()._repr_html_inner()
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_inner()}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,6 +1,16 @@
 """Pages and charts: self-contained HTML with inline SVG, and no script."""
 
+from parcelworth.report.audits import report_page, study_page
 from parcelworth.report.pages import environment, stylesheet
 from parcelworth.report.sheet import sheet_fragment, sheet_page
+from parcelworth.report.workbook import write_workbook
 
-__all__ = ["environment", "sheet_fragment", "sheet_page", "stylesheet"]
+__all__ = [
+    "environment",
+    "report_page",
+    "sheet_fragment",
+    "sheet_page",
+    "study_page",
+    "stylesheet",
+    "write_workbook",
+]

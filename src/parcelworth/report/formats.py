@@ -3,6 +3,7 @@
 import math
 
 MINUS, BLANK = "−", "–"
+LONGEST_NAME = 24
 _SUFFIXES = ((1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 
@@ -20,13 +21,16 @@ def money(amount: float | None, decimals: int | None = None, sign: str = "") -> 
 
 
 def percent(share: float | None, decimals: int = 0, sign: str = "") -> str:
-    return BLANK if share is None else money(100 * share, decimals, sign) + "%"
+    if share is None:
+        return BLANK
+    nearly_all = 0.995 <= share < 0.9995
+    return money(100 * share, decimals or int(nearly_all), sign) + "%"
 
 
 def short(number: float) -> str:
     """For an axis: 250k, 1.5M."""
     size, suffix = next((pair for pair in _SUFFIXES if abs(number) >= pair[0]), (1, ""))
-    return f"{number / size:z.4g}{suffix}".replace("-", MINUS)
+    return f"{number / size:z.3g}{suffix}".replace("-", MINUS)
 
 
 def figure(cell: object) -> str:
@@ -38,6 +42,11 @@ def figure(cell: object) -> str:
     text = money(cell)
     text = text.rstrip("0").rstrip(".") if "." in text else text
     return text.replace(",", "") if abs(cell) < 10_000 else text
+
+
+def brief(text: str) -> str:
+    """A name cut short, where a long one would push the figures aside."""
+    return text if len(text) <= LONGEST_NAME else text[: LONGEST_NAME - 2] + "…"
 
 
 def length(distance: float | None, unit: str) -> str:

@@ -27,7 +27,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (formats.money, formats.percent, formats.figure)
+    filters = (formats.money, formats.percent, formats.figure, formats.short)
     jinja.filters |= {spell.__name__: spell for spell in filters} | {"comma": "{:,}".format}
     jinja.globals |= {"stylesheet": lambda: Markup(stylesheet()), "bar": charts.bar}
     return jinja

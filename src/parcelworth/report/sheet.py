@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from parcelworth.evidence.explanation import Explanation
+from parcelworth.evidence.explanation import Cell, Explanation
 from parcelworth.report import formats
 from parcelworth.report.charts import Axis, Plot, bar, map_of
-from parcelworth.report.formats import figure, length, percent
+from parcelworth.report.formats import brief, figure, length, percent
 from parcelworth.report.pages import environment
 
 REASONS_SHOWN = 8
@@ -64,6 +64,11 @@ class Sheet:
     def others(self) -> str:
         return "similar parcels" if self.is_roll else "comparable sales"
 
+    @property
+    def confidence(self) -> str:
+        """Never rounded up to a certainty."""
+        return percent(min(self.of.confidence or 0, 0.99))
+
     @cached_property
     def decimals(self) -> int:
         return formats.decimals_for(self.of.value or self.of.base or 0)
@@ -77,7 +82,11 @@ class Sheet:
         reasons = [reason for reason in self.of.reasons if self._rounded(reason.amount)]
         count = REASONS_SHOWN + (len(reasons) == REASONS_SHOWN + 1)
         steps = [
-            Step(r.column, "" if r.figure is None else figure(r.figure), self._rounded(r.amount))
+            Step(
+                r.column,
+                "" if r.figure is None else brief(figure(r.figure)),
+                self._rounded(r.amount),
+            )
             for r in reasons[:count]
         ]
         gap = self._rounded(self.of.value) - self._rounded(self.of.base)
@@ -90,15 +99,14 @@ class Sheet:
         """A bar for the typical value, for each step, and for the value."""
         totals = list(accumulate((step.amount for step in self.steps), initial=self.of.base or 0))
         share = Axis.around(totals).share(totals)
-        steps = zip(share, share[1:], strict=False)
         first, last = (bar(end - 0.006, end + 0.006, "total") for end in (share[0], share[-1]))
-        return [first, *(bar(a, b, "up" if b > a else "down") for a, b in steps), last]
+        return [first, *(bar(a, b, "up" if b > a else "down") for a, b in pairwise(share)), last]
 
     def grid(self) -> list[GridLine]:
         """The appraiser's grid, without the lines that say nothing."""
         sales, unit = self.of.comparables, self.of.distance_unit
         paid = "value" if self.is_roll else "price"
-        facts = [
+        facts: list[tuple[str, Cell, list[Cell]]] = [
             ("Parcel", self.of.id, [sale.id for sale in sales]),
             ("Address", self.of.address, [sale.address for sale in sales]),
             ("Date", self.of.as_of, [sale.date for sale in sales]),

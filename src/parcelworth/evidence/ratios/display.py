@@ -14,7 +14,7 @@ Table = list[list[str]]
 
 def as_text(study: "RatioStudy") -> str:
     return "\n\n".join(
-        part if isinstance(part, str) else _aligned(part) for part in _parts(study) if part
+        part if isinstance(part, str) else aligned(part) for part in _parts(study) if part
     )
 
 
@@ -91,7 +91,7 @@ def _groups(study: "RatioStudy") -> Table:
     return rows
 
 
-def _aligned(table: Table) -> str:
+def aligned(table: Table) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
     return "\n".join(
         "  ".join([label.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
