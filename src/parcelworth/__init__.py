@@ -10,6 +10,7 @@ _HOMES = {
     "InputError": "errors",
     "RatioStudy": "evidence.ratios",
     "Valuer": "model.valuer",
+    "compare": "model.comparing",
     "load": "model.valuer",
     "load_config": "schema",
     "ratio_study": "evidence.ratios",
@@ -18,10 +19,12 @@ _HOMES = {
     "simulate_sales": "simulate",
     "write_table": "tables",
 }
-__all__ = sorted(_HOMES)
+__all__ = sorted([*_HOMES, "parts"])
 
 
 def __getattr__(name: str) -> Any:
+    if name == "parts":
+        return import_module("parcelworth.parts")
     if name not in _HOMES:
         raise AttributeError(f"module 'parcelworth' has no attribute {name!r}")
     return getattr(import_module(f"parcelworth.{_HOMES[name]}"), name)

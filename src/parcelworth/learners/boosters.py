@@ -67,7 +67,7 @@ class XGBoost(Booster):
         import xgboost
 
         booster = xgboost.Booster(model_file=bytearray(self.model_))
-        booster.set_param("nthread", 1)
+        booster.set_param({"nthread": 1})
         return booster
 
     def _inputs(self, rows: Rows) -> tuple[list[str], list[str]]:

@@ -8,11 +8,12 @@ import numpy as np
 
 from parcelworth.evidence.reasons import Breakdown
 from parcelworth.features.encoder import dates
-from parcelworth.features.rows import sample
+from parcelworth.features.rows import Array, sample
 from parcelworth.learners.formula import Formula
 from parcelworth.model.lesson import Lesson
 from parcelworth.model.model import Model
 from parcelworth.training.calibration import CLOSE
+from parcelworth.training.folds import later_sales
 from parcelworth.training.ladder import cheap_rungs
 from parcelworth.training.metrics import errors
 from parcelworth.training.train import Validation
@@ -52,7 +53,7 @@ def gather_facts(
     return facts | {
         "intervals": _intervals(model, lesson, validation),
         "baselines": cheap_rungs(
-            model.schema, lesson.rows, price, validation.fold, scored, config.metric
+            model.schema, lesson.rows, price, *judged_on(lesson, validation), config.metric
         ),
         "members": {
             name: {"error": error, "weight": ensemble.blend.weights.get(name, 0.0)}
@@ -65,6 +66,22 @@ def gather_facts(
         "trained": str(date.today()),
         "versions": {name: version(name) for name in LIBRARIES},
     }
+
+
+def judged_on(lesson: Lesson, validation: Validation) -> tuple[Array, Array]:
+    """The folds, and the rows, behind the `validation` score. A forecast's is its backtest."""
+    if not (lesson.forecast and len(validation.later)):
+        return validation.fold, validation.scored
+    later = np.asarray(later_sales(lesson.rows.time))
+    return later.astype(int), later & validation.scored
+
+
+def judged_values(lesson: Lesson, validation: Validation) -> Array:
+    """Each row's value, from the folds of `judged_on`."""
+    value = validation.value.copy()
+    if lesson.forecast:
+        value[validation.later] = validation.later_value
+    return value
 
 
 def _with_excluded(model: Model, lesson: Lesson, validation: Validation) -> dict[str, Any] | None:

@@ -61,7 +61,7 @@ def fit_model(
     schema, config, rows, price = lesson.schema, lesson.config, lesson.training_rows, lesson.price
     as_of = _valuation_date(lesson)
     recipe = choose_recipe(schema, rows, price, config)
-    fold = _folds(lesson, recipe.folds, splitter)
+    fold = choose_folds(lesson, recipe.folds, splitter)
     ensemble, validation = train(recipe, rows, price, fold, config.metric, workers)
 
     explained = sample(len(rows), EXPLAINED_ROWS)
@@ -84,7 +84,7 @@ def fit_model(
     return Run(replace(model, facts=facts), lesson, validation, explained, breakdown)
 
 
-def _folds(lesson: Lesson, count: int, splitter: Any) -> Array:
+def choose_folds(lesson: Lesson, count: int, splitter: Any) -> Array:
     if splitter is None:
         return random_folds(lesson.rows.parcel, count)
     # The splitter must see the rows in the user's order.

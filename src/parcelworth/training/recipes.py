@@ -5,11 +5,14 @@ from parcelworth.features.rows import Array, Rows
 from parcelworth.features.scale import Scale
 from parcelworth.schema import Config, Schema
 from parcelworth.training.engine import sales_engine
+from parcelworth.training.methods.adapting import named_recipe
 from parcelworth.training.recipe import Recipe
 from parcelworth.training.roll_engine import forecast_engine, roll_engine
 
 
 def choose_recipe(schema: Schema, rows: Rows, price: Array, config: Config) -> Recipe:
+    if config.recipe and config.recipe != "default":
+        return named_recipe(config.recipe, schema, rows, price, config)
     scale = Scale.of(price)
     if not schema.is_roll:
         return sales_engine(rows, scale, config.effort)

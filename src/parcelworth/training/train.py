@@ -104,6 +104,11 @@ def train(
         doubt = forecast_doubt(forecasts, market_index(fits[-1].chain), rows.time[~later].max())
         calibration = calibration.with_drift(forecasts, miss[ahead], *doubt)
 
+    if zeros := np.count_nonzero((value[:count] <= 0) & (price > 0)):
+        notes.append(
+            f"Warning: '{recipe.name}' put {zeros:,} of {count:,} training rows at zero or less. "
+            "A model fitted in money can do that to the cheapest properties: check values of 0."
+        )
     whole, *folds = (fit.chain.pruned(blend.weights) for fit in [final, *fits[: fold.max() + 1]])
     own_errors = {
         k: error(metric, scale.back(estimates[k][:count][scored]), price[scored]) for k in members

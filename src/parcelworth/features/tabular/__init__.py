@@ -1,0 +1,1 @@
+"""The feature steps of named recipes. Each passes over a name that the table lacks."""
