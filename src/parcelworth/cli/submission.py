@@ -27,12 +27,12 @@ class Submission:
     def plan(
         cls, sample: str | None, config: Config, train: pl.DataFrame, parcels: pl.DataFrame
     ) -> "Submission | None":
-        """`parcels` are the rows to be valued. With no sample, only the long form is written."""
+        """`parcels` are the rows to be valued. With no sample, [submission] gives the form."""
         layout = _checked(config.submission or {}, [*FIGURES, *config.outputs])
-        if sample is None and "tasks" not in layout:
+        if sample is None and not layout:
             return None
         ids = _parcel_ids(train, parcels, config)
-        sheet = read_cells(sample) if sample else _long_sheet(layout, ids)
+        sheet = read_cells(sample) if sample else _blank_sheet(layout, ids)
         source = sample or "[submission]"
         id_column, answer = _columns(sheet, layout, ids.name, source)
         _match(sheet[id_column], ids, source)
@@ -98,11 +98,12 @@ def _repeated(ids: pl.Series, keys: pl.Series) -> InputError:
     )
 
 
-def _long_sheet(layout: dict[str, Any], ids: pl.Series) -> pl.DataFrame:
-    tasks = pl.DataFrame({layout["task"]: list(layout["tasks"])})
+def _blank_sheet(layout: dict[str, Any], ids: pl.Series) -> pl.DataFrame:
     sheet = ids.alias(layout.get("id", ids.name)).to_frame()
-    sheet = sheet.join(tasks, how="cross", maintain_order="left_right")
-    return sheet[:, ::-1].with_columns(pl.lit(None).alias(layout.get("answer", "answer")))
+    if "tasks" in layout:
+        tasks = pl.DataFrame({layout["task"]: list(layout["tasks"])})
+        sheet = tasks.join(sheet, how="cross", maintain_order="right_left")
+    return sheet.with_columns(pl.lit(None).alias(layout.get("answer", "answer")))
 
 
 def _columns(

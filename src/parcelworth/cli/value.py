@@ -9,6 +9,7 @@ import polars as pl
 
 from parcelworth.cli import summary
 from parcelworth.cli.inputs import read_joined, reading
+from parcelworth.cli.submission import Submission
 from parcelworth.cli.terminal import progress_bars, say
 from parcelworth.model.audit import Audit, most_doubtful
 from parcelworth.model.file import save_model
@@ -51,6 +52,7 @@ def run_value(
         (cells, *others), notes = read_joined(config, *sources)
         progress("Reading the files", 1, 1)
         with reading(train):
+            answers = Submission.plan(submission, config, cells, others[0] if others else cells)
             run = fit_model(cells, config, workers, *others)
         model, facts = run.model, run.model.facts
         facts["notes"] = notes + facts["notes"]
@@ -65,6 +67,8 @@ def run_value(
 
         progress("Writing", 0, 1)
         _write(run, values, folder)
+        if answers:
+            write_table(answers.filled(values), folder / "submission.csv")
         _write_evidence(run, valued, values, folder)
         written = [name for name in OUTPUTS if (folder / name).exists()]
 
