@@ -38,14 +38,15 @@ def input_readings(model: Model) -> dict[str, Reading]:
 
 
 def describe_fields(model: Model) -> list[Field]:
-    """The inputs, those that move values most coming first."""
+    """The inputs, those that move values most coming first, and a series' earlier years last."""
     columns = {model.intake.users_name(column.name): column for column in model.schema.columns}
     importance = model.facts["importance"]
 
-    def rank(name: str) -> tuple[float, int, str]:
+    def rank(name: str) -> tuple[int, float, str]:
         column = columns[name]
         source = "location" if column.role == Role.PLACE else column.series or column.name
-        return -importance.get(source, 0.0), -(column.year or 0), name
+        latest = max(model.schema.series.get(column.series or "", [0]))
+        return max(latest - (column.year or 0), 0), -importance.get(source, 0.0), name
 
     readings = input_readings(model)
     return [
