@@ -36,8 +36,11 @@ def ames():
     case = find("ames")
     train, test = read_table(case.file("train")), read_table(case.file("test"))
 
-    def score(config):
-        return case.error(Valuer(config=config).fit(train, "SalePrice").predict(test))
+    def score(model, member):
+        """One member's error, as fitted on every training row."""
+        ensemble = model.ensemble
+        rows = ensemble.final.transform(ensemble.shared.transform(model.subjects(test).rows))
+        return case.error(ensemble.scale.back(rows.estimate(member)))
 
     heading("Ames: RMSLE on Kaggle's test file")
     draw = np.random.default_rng(0).choice(train["SalePrice"], len(test))
@@ -54,7 +57,8 @@ def ames():
             written({"part": "lookup", "columns": [*quality, "Neighborhood"]}),
         ),
     ):
-        show(name, published, score(config), 5)
+        model = Valuer(config=config).fit(train, "SalePrice").model_
+        show(name, published, score(model, *model.ensemble.blend.weights), 5)
 
     with tempfile.TemporaryDirectory() as out:
         files = [case.file("train"), case.file("test")]
@@ -62,12 +66,10 @@ def ames():
         cost = measure([sys.executable, "-m", "parcelworth", "value", *files, *flags])
         model = load(Path(out, "model.pw")).model_
         blend = pl.read_csv(Path(out, "values.csv"))["value"].to_numpy()
-    ensemble = model.ensemble
-    estimates = ensemble.final.transform(ensemble.shared.transform(model.subjects(test).rows))
     for name, published in (("ridge", 0.13002), ("catboost", 0.12601)):
-        show(name, published, case.error(ensemble.scale.back(estimates.estimate(name))), 5)
+        show(name, published, score(model, name), 5)
     show("ridge-catboost", 0.12363, case.error(blend), 5)
-    show("default engine", None, score({}), 5)
+    show("default engine", None, case.error(Valuer().fit(train, "SalePrice").predict(test)), 5)
     print(f"ridge-catboost took {cost.seconds:.0f} s and {cost.megabytes:.0f} MB")
 
 

@@ -1,0 +1,138 @@
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.model_selection import KFold
+
+from parcelworth import InputError, Valuer, load, read_table, simulate_sales
+from parcelworth.training.methods import form
+
+LINEAR = {"part": "linear"}
+RECIPES = ["products-boost", "ridge-catboost", "roll-stack"]
+
+
+def own(*steps, **outline):
+    return Valuer("mae", recipe="mine", config={"recipes": {"mine": {"steps": steps, **outline}}})
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    """The built-in recipes with every step, and fewer trees."""
+    recipes = form.built_in()
+    for step in (step for recipe in recipes.values() for step in recipe["steps"]):
+        if step["part"] in ("lightgbm", "xgboost", "catboost"):
+            step["rounds"] = 15
+    monkeypatch.setattr(form, "built_in", lambda: dict(recipes))
+
+
+def sales():
+    town = simulate_sales(200)
+    return town.sales, "sale_price"
+
+
+def roll():
+    rng, count = np.random.default_rng(0), 200
+    area = rng.uniform(60, 300, count).round() * (rng.random(count) > 0.1)
+    value = (40_000 + 1000 * area) * rng.lognormal(0, 0.1, count)
+    table = {"parcel_id": [f"P{i}" for i in range(count)], "building_area": area}
+    table["neighborhood"] = rng.choice(["north", "south"], count)
+    for year in (2020, 2021, 2022):
+        value = value * rng.normal(1.1, 0.02, count)
+        table[f"assessed_{year}"] = value.round()
+    return pl.DataFrame(table), "assessed_2022"
+
+
+def words_only():
+    kind = np.arange(80) % 4
+    price = 1000.0 * (5 + kind) + 50 * np.arange(80)
+    return pl.DataFrame({"kind": np.array(list("wxyz"))[kind], "price": price}), "price"
+
+
+@pytest.mark.parametrize("make", [sales, roll, words_only])
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_each_recipe_fits_saves_and_explains_any_table(recipe, make, few_trees, tmp_path):
+    if recipe == "ridge-catboost":
+        pytest.importorskip("catboost")
+    table, target = make()
+    model = Valuer(recipe=recipe, cv=2).fit(table, target)
+    assert not [note for note in model.metrics_["notes"] if "dropped" in note]
+    model.save(tmp_path / "model.pw")
+    again = load(tmp_path / "model.pw")
+
+    new = table.drop(target).head(3).with_row_index()
+    words = pl.col("^(kind|neighborhood|parcel_id)$")
+    new = new.with_columns(
+        pl.when(pl.col("index") > 0).then(words).otherwise(pl.lit("q")).name.keep()
+    )
+    new = new.with_columns(pl.when(pl.col("index") != 1).then(pl.col("^.*area.*$"))).drop("index")
+    values = again.appraise(new)
+    assert values.equals(model.appraise(new))
+    assert values.select(pl.col("value").is_between("low", "high").all(ignore_nulls=False)).item()
+    for found in again.explain(new):
+        total = found.base + sum(reason.amount for reason in found.reasons)
+        assert total == pytest.approx(found.value, abs=0.5)
+
+
+def test_absent_roles_are_named_and_the_other_terms_still_count(houses):
+    facts = Valuer("mae", recipe="products-boost").fit(houses, "price").metrics_
+    (note,) = [note for note in facts["notes"] if "'garage'" in note]
+    assert "area * garage" in note
+    assert not [note for note in facts["notes"] if "'bedrooms'" in note]
+    assert facts["validation"]["mae"] < 1000  # the noise alone gives 800
+
+
+def test_a_recipe_in_config_toml_names_roles_and_columns(houses, tmp_path):
+    (tmp_path / "config.toml").write_text(
+        'recipe = "mine"\n[recipes.mine]\nscale = "money"\n[[recipes.mine.steps]]\n'
+        'part = "linear"\nterms = ["area", "area * bedrooms", "lot_size"]\n'
+    )
+    model = Valuer(config=tmp_path / "config.toml").fit(houses, "price")
+    new = houses.head(1).with_columns(parcel_id=pl.lit("new"), living_area=100, bedrooms=3)
+    assert model.predict(new)[0] == pytest.approx(170_000 + 20 * new["lot_size"][0], abs=300)
+
+
+def test_values_at_zero_are_warned_of(houses):
+    steep = houses.with_columns(price=(pl.col("price") / 10_000) ** 4)
+    facts = own(LINEAR).fit(steep, "price").metrics_
+    assert any("at zero or less" in note for note in facts["notes"])
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (Valuer(recipe="roll-stak"), "Did you mean 'roll-stack'"),
+        (own({"part": "liner"}), "step 1 of the recipe 'mine'.*Did you mean 'linear'"),
+        (own(LINEAR | {"term": []}), "Did you mean 'terms'"),
+        (own(LINEAR | {"terms": ["aera * lot"]}), "Did you mean 'area'"),
+        (own(LINEAR | {"loss": "huber"}), "'squared' or 'absolute'"),
+        (own(LINEAR | {"on": "trees"}), "no earlier learner"),
+        (own(LINEAR, LINEAR), "two learners"),
+        (own({"part": "lightgbm"}, LINEAR | {"on": "lightgbm"}), "nothing can build"),
+        (own({"part": "products"}, LINEAR), "'terms' is needed"),
+        (own({"part": "bins", "count": 0}, LINEAR), "greater than 0"),
+        (own({"part": "logs"}), "no step is a learner"),
+        (own(LINEAR, blend={"linaer": 1}), "Did you mean 'linear'"),
+        (own(LINEAR, fold=3), "Did you mean 'folds'"),
+        (own({"part": "xgboost", "tune": {"space": {"eta": [0, 1, "log"]}}}), "above 0"),
+        (Valuer(recipe="ridge", config={"recipes": {"ridge": {}}}), "built-in"),
+    ],
+)
+def test_faults_in_a_recipe_are_explained(houses, model, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(houses.head(60), "price")
+
+
+def test_a_missing_extra_is_reported_before_any_fitting(houses, monkeypatch):
+    monkeypatch.setitem(sys.modules, "catboost", None)
+    monkeypatch.setattr("parcelworth.model.fitting.train", lambda *_: pytest.fail("it trained"))
+    with pytest.raises(InputError, match="'catboost' extra"):
+        Valuer(recipe="ridge-catboost").fit(houses, "price")
+
+
+def test_products_boost_reaches_its_published_error(data):
+    table = read_table(data / "cases/roai/original/train_data.csv")
+    folds = KFold(5, shuffle=True, random_state=0)
+    facts = Valuer("mae", recipe="products-boost", cv=folds).fit(table, "Price").metrics_
+    assert not [note for note in facts["notes"] if "goes without" in note]
+    assert facts["validation"]["mae"] <= 45
