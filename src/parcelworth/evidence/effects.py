@@ -27,7 +27,7 @@ class Scatter:
     def of(cls, x: Array, y: Array) -> "Scatter | None":
         known = np.isfinite(x) & np.isfinite(y)
         x, y = x[known], y[known]
-        groups = bands(x, int(np.clip(np.sqrt(len(x)) / 2, 3, 20)))
+        groups = bands(x, int(np.clip(np.sqrt(len(x)) / 2, 2, 20)))
         if len(groups) < 2:
             return None
         some = sample(len(x), MOST_POINTS)

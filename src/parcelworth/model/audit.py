@@ -35,6 +35,7 @@ class Audit:
             tested, value = validation.later, validation.later_value
         else:
             tested, value = np.flatnonzero(validation.scored), validation.value[validation.scored]
+        value = run.model.ensemble.scale.rounded(value)
         has_ratio = (value > 0) & (price[tested] > 0)
         self.tested = tested[has_ratio]
         self.residuals = Residuals(value[has_ratio], price[self.tested])

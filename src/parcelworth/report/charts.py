@@ -65,7 +65,7 @@ class Axis:
             return self.marks
         if self.log and self.high > 5 * self.low:
             powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
-            for steps in ((1, 2, 5), (1, 3), (1,)):
+            for steps in ((1, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
                 found = [step * 10.0**power for power in powers for step in steps]
                 found = [tick for tick in found if self.low <= tick <= self.high]
                 if len(found) <= MOST_TICKS:

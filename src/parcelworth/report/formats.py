@@ -27,10 +27,10 @@ def percent(share: float | None, decimals: int = 0, sign: str = "") -> str:
     return money(100 * share, decimals or int(nearly_all), sign) + "%"
 
 
-def short(number: float) -> str:
+def short(number: float, digits: int = 5) -> str:
     """For an axis: 250k, 1.5M."""
     size, suffix = next((pair for pair in _SUFFIXES if abs(number) >= pair[0]), (1, ""))
-    return f"{number / size:z.3g}{suffix}".replace("-", MINUS)
+    return f"{number / size:z.{digits}g}{suffix}".replace("-", MINUS)
 
 
 def figure(cell: object) -> str:

@@ -115,7 +115,10 @@ class Sheet:
                 "",
                 [None if s.distance is None else length(s.distance, unit) for s in sales],
             ),
-            *((name, own, [s.traits[name] for s in sales]) for name, own in self.of.traits.items()),
+            *(
+                (name, _cell(own), [_cell(sale.traits[name]) for sale in sales])
+                for name, own in self.of.traits.items()
+            ),
         ]
         lines = [
             GridLine(label, figure(own), [*map(figure, cells)])
@@ -188,6 +191,10 @@ class Sheet:
 
     def _rounded(self, amount: float | None) -> float:
         return round(amount or 0.0, self.decimals)
+
+
+def _cell(cell: Cell) -> Cell:
+    return brief(cell) if isinstance(cell, str) else cell
 
 
 def _apart(points: np.ndarray, gap: float) -> list[complex]:

@@ -15,6 +15,7 @@ CLEAR_GAIN = 0.05
 COVERAGE, COVERAGE_SLACK = 0.9, 0.02
 MUCH_WORSE = 1.25
 FEW_ROWS = 200
+BY_CHANCE = 0.2  # of groups: each of four measures errs up to one time in twenty
 
 
 class Point(NamedTuple):
@@ -36,11 +37,12 @@ def words_for(facts: dict[str, Any]) -> Words:
 
 
 def tally(points: list[Point]) -> str:
-    if failed := [point.topic.lower() for point in points if point.tone == "poor"]:
-        return f"Needs attention: {', '.join(failed)}."
-    if doubtful := [point.topic.lower() for point in points if point.tone == "fair"]:
-        return f"Take care over: {', '.join(doubtful)}."
-    return "Every check below is met."
+    sentences = [
+        f"{lead}: {', '.join(topics)}."
+        for tone, lead in (("poor", "Needs attention"), ("fair", "In some doubt"))
+        if (topics := [point.topic.lower() for point in points if point.tone == tone])
+    ]
+    return " ".join(sentences) or "Every check below is met."
 
 
 def model_points(facts: dict[str, Any]) -> list[Point]:
@@ -76,7 +78,7 @@ def standing(study: RatioStudy, name: str, unseen: bool) -> tuple[str, str]:
 
 def _gain(facts: dict[str, Any]) -> Point | None:
     metric = facts["metric"]
-    if not facts["baselines"] or facts["kind"] == "forecast":
+    if not facts["baselines"]:
         return None
     simple = min(facts["baselines"], key=lambda rung: rung[metric])
     gain = 1 - facts["validation"][metric] / simple[metric] if simple[metric] else 0
@@ -189,20 +191,24 @@ def _groups(study: RatioStudy, noun: str) -> Point | None:
     }
     if not judged:
         return None
+
+    def failing(*names: str) -> list[str]:
+        return [
+            brief(k)
+            for k, g in judged.items()
+            if any(standing(g, n, True)[0] == "poor" for n in names)
+        ]
+
+    off, uneven, unfair = failing("median"), failing("cod"), failing(*EQUITY)
     faults = {
-        "values are too high or too low": ["median"],
-        "ratios vary too much": ["cod"],
-        "cheap and dear properties are treated unlike, beyond what noise explains,": EQUITY,
+        "values are too high or too low": off,
+        "ratios vary too much": uneven,
+        "cheap and dear properties are not treated alike": unfair,
     }
-    found = []
-    for fault, names in faults.items():
-        if where := [
-            k for k, g in judged.items() if any(standing(g, n, True)[0] == "poor" for n in names)
-        ]:
-            found.append(f"{fault} in {len(where):,} ({listing([*map(brief, where)])})")
-    text = "; ".join(found) or "none fails on level or uniformity, or on fairness beyond noise"
-    return Point(
-        noun.capitalize(),
-        "poor" if found else "good",
-        f"Of {len(judged):,} {noun} studied, {text}.",
-    )
+    found = [f"{fault} in {len(k):,} ({listing(k)})" for fault, k in faults.items() if k]
+    topic, text = noun.capitalize(), f"Of {len(judged):,} {noun} studied, {'; '.join(found)}"
+    if not found:
+        return Point(topic, "good", f"{text}none fails, beyond what noise in prices explains.")
+    if off or uneven or len(unfair) > BY_CHANCE * len(judged):
+        return Point(topic, "poor", f"{text}.")
+    return Point(topic, "fair", f"{text}. With 4 measures tried in each, that could be chance.")
