@@ -93,7 +93,7 @@ class Carried(Learner):
         return rows.with_estimate(self.name, expected).with_features(made)
 
     def _last_year(self, rows: Rows) -> tuple[dict[str, Array], Array]:
-        """Each part's last value, and the rest of the total. Where they disagree, the total wins."""
+        """Each part's last value, and the rest of the total. If they disagree, the total wins."""
         was = {
             part: np.fmax(rows.features[last(part)].values, np.float64(0)) for part in self.levels_
         }
@@ -120,7 +120,10 @@ class Carried(Learner):
                 values[needed] = np.exp(self.levels_[part].predict(described) + shift)
         if TOTAL in was:
             return {TOTAL: np.maximum(level[TOTAL], was[TOTAL])}
-        resized = np.where(change > 0, 1 / np.maximum(1 - change, 0.2), 1 + change) ** AREA_POWER
+        resized = (
+            np.where(change > 0, 1 / np.maximum(1 - change, 0.2), np.maximum(1 + change, 0))
+            ** AREA_POWER
+        )
         kept = was[BUILDING] * np.where(built, 1, resized)
         building = np.where(area == 0, kept, np.maximum(level[BUILDING], kept))
         return {
@@ -159,7 +162,8 @@ class WithPeers(Learner):
 
 
 def _column(rows: Rows, name: str | None) -> Array:
-    return rows.features[name].values if name in rows.features else np.full(len(rows), np.nan)
+    feature = rows.features.get(name or "")
+    return feature.values if feature else np.full(len(rows), np.nan)
 
 
 def split_value(rows: Rows, value: Array) -> dict[str, Array]:

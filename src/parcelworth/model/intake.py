@@ -52,7 +52,8 @@ class Intake:
         """What the user's table calls one of the schema's columns."""
         return moved(column, 1) if self.forecast else column
 
-    def subjects(self, table: pl.DataFrame) -> Subjects:
+    def subjects(self, table: pl.DataFrame, recorded: pl.DataFrame | None = None) -> Subjects:
+        """`recorded` describes the same parcels as the model would know them, if they changed."""
         rows, dated = self.encoder.encode(table), np.zeros(len(table), bool)
         name = self.schema.one(Role.ID)
         keys = keys_of(table[name]) if name else None
@@ -63,7 +64,9 @@ class Intake:
                 dated = ~np.isnan(given)
                 time = np.where(dated, given, time)
             rows = replace(rows, time=time)
-        parcel = self.owners.recognise(keys, rows)
+        parcel = self.owners.recognise(
+            keys, rows if recorded is None else self.encoder.encode(recorded)
+        )
         rows, fold = self.owners.route(replace(rows, parcel=parcel), dated, self.own_sales)
         if self.as_of and not self.forecast and (built := rows.meaning(Meaning.YEAR_BUILT)):
             # An undated parcel is valued as described: finished, and not as the lot it once was.

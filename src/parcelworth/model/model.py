@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from parcelworth.evidence.explanation import Explanation
-from parcelworth.evidence.reasons import Breakdown, break_down
+from parcelworth.evidence.reasons import break_down
 from parcelworth.features.rows import Array, Rows, batches
 from parcelworth.learners.carried import split_value
 from parcelworth.model.explainer import Explainer
@@ -23,14 +23,26 @@ from parcelworth.training.support import Support
 from parcelworth.training.workers import Workers
 
 BATCH = 10_000
+IMPOSSIBLE = "not valued: its figures are impossible"
 ALL_BLANK = "not valued: every column is blank"
 
 
 class Batch(NamedTuple):
-    cells: pl.DataFrame
-    first_row: int
+    """Rows that have been read, and are ready to be valued anywhere."""
+
+    table: pl.DataFrame
+    refusals: dict[int, str]
+    before: pl.DataFrame  # the user's columns that go before the value, and after it
+    after: pl.DataFrame
     reasons: int
-    folds: Array | None
+    folds: Array | None = None  # the fit that left each out, where ids cannot tell
+
+    def part(self, rows: slice) -> "Batch":
+        within = range(len(self.table))[rows]
+        refusals = {row - rows.start: why for row, why in self.refusals.items() if row in within}
+        folds = None if self.folds is None else self.folds[rows]
+        tables = (self.before[rows], self.after[rows])
+        return Batch(self.table[rows], refusals, *tables, self.reasons, folds)
 
 
 @dataclass(frozen=True)
@@ -54,39 +66,18 @@ class Model:
         schema = replace(self.schema, readings=readings)
         return replace(self, intake=replace(self.intake, schema=schema))
 
-    def subjects(self, cells: pl.DataFrame, partial: bool = False) -> Subjects:
-        """Read and encode rows. With `partial`, absent columns count as blank."""
-        return self.intake.subjects(self.schema.read(self.intake.align(cells), partial))
+    def subjects(self, cells: pl.DataFrame) -> Subjects:
+        return self.intake.subjects(self._read(cells).table)
 
     def appraise(
-        self,
-        cells: pl.DataFrame,
-        *,
-        reasons: int = 0,
-        partial: bool = False,
-        strict: bool = False,
-        folds: Array | None = None,
+        self, cells: pl.DataFrame, *, reasons: int = 0, partial: bool = False, strict: bool = False
     ) -> pl.DataFrame:
         """The columns of values.csv, with the top `reasons` if asked for.
 
-        A row with an unreadable cell is flagged and not valued, or with `strict` raises CellError.
-        `folds` says which fit left each row out, for training rows that look alike and have no id.
+        With `partial`, absent columns count as blank. A row with an unreadable cell is flagged and
+        not valued, or with `strict` raises CellError.
         """
-        cells = self.intake.align(cells)
-        table, refusals = read_what_can_be(self.schema, cells, self.where, partial, strict)
-        subjects = self.intake.subjects(table)
-        if folds is not None:
-            subjects = subjects._replace(fold=np.where(folds == NO_FOLD, subjects.fold, folds))
-        values = self.appraise_subjects(subjects, reasons, refusals)
-        given = {name.lower() for name in cells.columns}
-        before = [table[c.name] for c in self.schema.named(Role.ID) if c.name.lower() in given]
-        after = self.schema.outputs(cells).get_columns() if self.schema.output_names else []
-        before, after = (
-            [c.alias(f"{c.name} (input)") if c.name in values.columns else c for c in columns]
-            for columns in (before, after)
-        )
-        after = [column for column in after if column.name not in {c.name for c in before}]
-        return pl.DataFrame([*before, *values.get_columns(), *after])
+        return self._appraise_batch(self._read(cells, reasons, partial, strict))
 
     def appraise_all(
         self,
@@ -100,13 +91,61 @@ class Model:
         def jobs() -> Iterator[Batch]:
             done = 0
             for cells in tables:
+                # Read before dividing: one row may show how the dates of all are written.
+                whole = self._read(cells, reasons, first_row=done)
+                whole = whole._replace(folds=None if folds is None else folds[done:])
                 size = int(np.clip(len(cells) / workers.count + 1, 1000, BATCH))
-                for part in batches(len(cells), size):
-                    own = None if folds is None else folds[done:][part]
-                    yield Batch(cells[part], done + part.start, reasons, own)
+                yield from map(whole.part, batches(len(cells), size))
                 done += len(cells)
 
-        return workers.stream(_appraise_batch, self, jobs())
+        return workers.stream(Model._appraise_batch, self, jobs())
+
+    def explain(
+        self, cells: pl.DataFrame, *, partial: bool = False, recorded: pl.DataFrame | None = None
+    ) -> list[Explanation]:
+        """Each row's value, with its reasons and its comparable sales.
+
+        For a what-if, `recorded` holds the same parcels unchanged, so that they are still known
+        for themselves and do not see their own prices.
+        """
+        batch = self._read(cells, partial=partial, strict=True)
+        unchanged = None if recorded is None else self._read(recorded, partial=partial).table
+        subjects = self.intake.subjects(batch.table, unchanged)
+        return self._explainer.explain(
+            subjects, self.appraise_subjects(subjects, 0, batch.refusals)
+        )
+
+    def _read(
+        self,
+        cells: pl.DataFrame,
+        reasons: int = 0,
+        partial: bool = False,
+        strict: bool = False,
+        first_row: int = 0,
+    ) -> Batch:
+        cells = self.intake.align(cells)
+        try:
+            table, refusals = read_what_can_be(self.schema, cells, self.where, partial, strict)
+        except CellError as error:
+            column = self.intake.users_name(error.column)
+            raise CellError(first_row + error.row, column, error.value, error.problem) from None
+        given = {name.lower() for name in cells.columns}
+        ids = [table[c.name] for c in self.schema.named(Role.ID) if c.name.lower() in given]
+        outputs = self.schema.outputs(cells) if self.schema.output_names else pl.DataFrame()
+        after = [column for column in outputs if column.name not in {c.name for c in ids}]
+        return Batch(table, refusals, pl.DataFrame(ids), pl.DataFrame(after), reasons)
+
+    def _appraise_batch(self, batch: Batch) -> pl.DataFrame:
+        subjects = self.intake.subjects(batch.table)
+        if batch.folds is not None:
+            fold = np.where(batch.folds == NO_FOLD, subjects.fold, batch.folds)
+            subjects = subjects._replace(fold=fold)
+        values = self.appraise_subjects(subjects, batch.reasons, batch.refusals)
+        before, after = (
+            [c.alias(f"{c.name} (input)") if c.name in values.columns else c for c in table]
+            for table in (batch.before, batch.after)
+        )
+        return pl.DataFrame([*before, *values, *after])
 
     def appraise_subjects(
         self, subjects: Subjects, reasons: int = 0, refusals: dict[int, str] | None = None
@@ -114,7 +153,7 @@ class Model:
         rows, fold = subjects.rows, subjects.fold
         ensemble, scale = self.ensemble, self.ensemble.scale
         value, hinted = ensemble.value(rows, fold)
-        flags, strangeness, blank = self.support.check(rows, hinted)
+        flags, strangeness, blank = self.support.check(rows, hinted, self.intake.users_name)
         variance, ahead = forecast_doubt(rows, ensemble.index, ensemble.last_sale)
         spread = ensemble.calibration.spread(hinted, variance + strangeness, ahead)
         low, high = (scale.exp(scale.log(value) + end) for end in (spread.low, spread.high))
@@ -130,7 +169,8 @@ class Model:
         if reasons:
             extras |= self._top_reasons(rows, fold, reasons)
 
-        refused = dict.fromkeys(np.flatnonzero(blank).tolist(), ALL_BLANK) | (refusals or {})
+        refused = dict.fromkeys(np.flatnonzero(~np.isfinite(high)).tolist(), IMPOSSIBLE)
+        refused |= dict.fromkeys(np.flatnonzero(blank).tolist(), ALL_BLANK) | (refusals or {})
         for row, why in refused.items():
             flags[row] = why
         columns = [pl.Series(name, values) for name, values in (figures | extras).items()]
@@ -138,17 +178,6 @@ class Model:
             columns = [column.scatter(sorted(refused), None) for column in columns]
         columns.insert(len(figures), pl.Series("flags", flags, pl.String))
         return pl.DataFrame(columns)
-
-    def break_down(self, subjects: Subjects, exact: bool = True) -> Breakdown:
-        return break_down(self.ensemble, subjects.rows, subjects.fold, exact)
-
-    def explain(self, cells: pl.DataFrame, *, partial: bool = False) -> list[Explanation]:
-        """Each row's value, with its reasons and its comparable sales."""
-        table, refusals = read_what_can_be(
-            self.schema, self.intake.align(cells), self.where, partial, strict=True
-        )
-        subjects = self.intake.subjects(table)
-        return self._explainer.explain(subjects, self.appraise_subjects(subjects, 0, refusals))
 
     @cached_property
     def _explainer(self) -> Explainer:
@@ -162,11 +191,3 @@ class Model:
             top[f"reason_{rank}"] = pl.Series(found.columns, dtype=pl.String).gather(column)
             top[f"amount_{rank}"] = self.ensemble.scale.rounded(amounts)
         return top
-
-
-def _appraise_batch(model: Model, batch: Batch) -> pl.DataFrame:
-    try:
-        return model.appraise(batch.cells, reasons=batch.reasons, folds=batch.folds)
-    except CellError as error:
-        row = batch.first_row + error.row
-        raise CellError(row, error.column, error.value, error.problem) from None

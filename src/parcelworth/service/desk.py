@@ -1,13 +1,8 @@
 """The answers that the service gives, apart from HTTP."""
 
-from dataclasses import replace
-from functools import cached_property
-
 import polars as pl
 
 from parcelworth.evidence.explanation import Explanation
-from parcelworth.features.rows import STRANGER
-from parcelworth.model.explainer import Explainer
 from parcelworth.model.model import Model
 from parcelworth.schema.columns import SALE_TIME
 from parcelworth.service.fields import describe_fields
@@ -49,27 +44,6 @@ class Desk:
             return self.model.explain(cells)
 
     def what_if(self, recorded: Row, changed: Row) -> Explanation:
-        """A changed parcel is still that parcel, and must not see its own price.
-
-        Its id usually says so. One that the model knows by its description would pass for a
-        stranger once changed, so it is given the fold of the parcel as recorded.
-        """
-        (explanation,) = self.explanations([changed])
-        if explanation.value is None:
-            return explanation
-        with self.reader.reading([changed]) as cells:
-            after = self.model.subjects(cells)
-        try:
-            with self.reader.reading([recorded]) as cells:
-                before = self.model.subjects(cells)
-        except Refusal:  # the change corrects a cell that could not be read
-            return explanation
-        if before.parcel[0] in (STRANGER, after.parcel[0]):
-            return explanation
-        rows = replace(after.rows, parcel=before.rows.parcel)
-        same = after._replace(rows=rows, fold=before.fold, parcel=before.parcel)
-        return self._explainer.explain(same, self.model.appraise_subjects(same))[0]
-
-    @cached_property
-    def _explainer(self) -> Explainer:
-        return Explainer(self.model.intake, self.model.ensemble, self.model.sales, self.model.facts)
+        """A changed parcel is still that parcel, and must not see its own price."""
+        with self.reader.reading([recorded]) as before, self.reader.reading([changed]) as after:
+            return self.model.explain(after, recorded=before)[0]

@@ -116,7 +116,7 @@ class RowReader:
         return cells.hstack([blank.alias(name) for name in self.readings if name not in present])
 
     def _located(self, error: CellError, cells: pl.DataFrame) -> Refusal:
-        row, name = error.row, self.intake.users_name(error.column)
+        row, name = error.row, error.column
         if self.intake.is_long(cells):
             name = name if name in cells.columns else name.rpartition("_")[0]
             row = as_text(cells[name]).index_of(error.value) or 0

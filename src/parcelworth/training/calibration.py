@@ -100,10 +100,13 @@ class Calibration:
         return self.shapes.spread(self.size(rows), variance + self.drift * years_ahead)
 
     def with_drift(self, rows: Rows, miss: Array, variance: Array, ahead: Array) -> "Calibration":
-        """Widen forecasts until they cover the later sales, if they plainly fall short."""
+        """Widen forecasts until they cover the later sales, if they plainly fall short.
+
+        A few hard weeks say little about a year, so the shorter the test, the less it may add.
+        """
         size = self.size(rows)
         enough = COVERAGE - np.sqrt(COVERAGE * (1 - COVERAGE) / len(miss))
-        for drift in np.geomspace(0.005, 1.0, 40) ** 2:
+        for drift in np.geomspace(0.005, 0.04 + 0.25 * ahead.mean(), 30) ** 2:
             spread = self.shapes.spread(size, variance + drift * ahead)
             if np.mean((spread.low <= miss) & (miss <= spread.high)) >= enough:
                 break

@@ -8,6 +8,7 @@ from parcelworth.features.property import ForTrees, Totals
 from parcelworth.features.rows import MARKET, Rows, Step
 from parcelworth.features.scale import Scale
 from parcelworth.features.scores import Scores
+from parcelworth.learners.boosters import XGBoost
 from parcelworth.learners.formula import Formula
 from parcelworth.learners.kriging import SUMMARIES, Kriging
 from parcelworth.learners.learner import Learner
@@ -16,11 +17,13 @@ from parcelworth.learners.places import PlaceEffects
 from parcelworth.learners.process import ExactProcess
 from parcelworth.learners.trees import Trees
 from parcelworth.learners.trend import Trend
-from parcelworth.training.recipe import Recipe
+from parcelworth.training.recipe import Recipe, Span, Tuning
 
 SMALL_ROWS = 3000  # the exact process costs the cube of the rows
 LARGE_ROWS = 60_000
 FEWEST_LOCATED = 60
+TRIALS = 15
+KRIGING = {"quick": (16, 16), "standard": (40, 60), "best": (64, 120)}  # neighbours, learning steps
 
 
 def tree_params(count: int, rate: float) -> dict[str, Any]:
@@ -37,30 +40,78 @@ def tree_params(count: int, rate: float) -> dict[str, Any]:
 
 
 def sales_engine(rows: Rows, scale: Scale, effort: str) -> Recipe:
-    count, quick = len(rows), effort == "quick"
+    count, quick, best = len(rows), effort == "quick", effort == "best"
     located = rows.xy is not None and np.count_nonzero(~np.isnan(rows.xy[:, 0])) >= FEWEST_LOCATED
     local = "kriging" if located else "places"
-    steps: list[Step] = [Totals(), Scores(), Trend("trend"), Formula("formula", MARKET, scale.unit)]
-    small = count <= SMALL_ROWS
-    if small:
+    kriging = Kriging(local, "trend", "places", *KRIGING[effort])
+
+    steps: list[Step] = [Totals(), Scores(), Trend("trend")]
+    if not quick or count <= SMALL_ROWS:
+        steps.append(Formula("formula", MARKET, scale.unit))
+    if not quick and count <= SMALL_ROWS * (2 if best else 1):
         steps.append(ExactProcess("exact process", MARKET))
     steps += [PlaceEffects("places", "trend"), ForTrees()]
-    comparables = [Kriging(local, "trend", fallback="places")] if located else []
-    if small:
+    before, after = _trees(count, local, effort)
+    steps += [*before, *([kriging] if located else []), *after]
+    if not quick:
+        steps.append(Net("net", local))
+    if best:
+        steps += [Net("wide net", local, (256, 128), 30, seed=1), xgboost(count, local)]
+
+    members = [step.name for step in steps if isinstance(step, Learner)]
+    folds = 3 if quick or (count > LARGE_ROWS and not best) else 5
+    tuning = tuning_of("trees", count) if best else []
+    return Recipe(
+        "default", scale, steps, members, hints=list(SUMMARIES), folds=folds, tuning=tuning
+    )
+
+
+def _trees(count: int, local: str, effort: str) -> tuple[list[Trees], list[Trees]]:
+    """Trees that see only the property, and trees that also see its comparable sales."""
+    if effort == "quick":
+        return [], [Trees("trees", local, tree_params(count, 0.12), 50, patience=None, huber=3)]
+    if count <= SMALL_ROWS:
         # A tenth of a small table cannot say when to stop, so slow trees run for a set time.
         slow = tree_params(count, 0.025) | {"feature_fraction": 0.25, "bagging_fraction": 0.7}
-        steps.append(Trees("formula trees", "formula", tree_params(count, 0.05), huber=1.5))
-        steps.append(Trees("plain trees", MARKET, slow, 500, patience=None, huber=2))
-        steps += [*comparables, Trees("trees", local, slow, 160, patience=None, huber=2)]
-    elif count <= LARGE_ROWS:
-        params = tree_params(count, 0.05)
-        steps += [Trees("plain trees", MARKET, params, 600), *comparables]
-        steps.append(Trees("trees", local, params, 600, huber=3))
-        steps.append(Trees("level trees", MARKET, params, 600, huber=4))
-    else:
-        steps += [Trees("plain trees", "trend", tree_params(count, 0.2), 250), *comparables]
-        steps.append(Trees("trees", local, tree_params(count, 0.1), 200, huber=3))
-    steps.append(Net("net", local))
-    members = [step.name for step in steps if isinstance(step, Learner)]
-    folds = 3 if count > LARGE_ROWS else 5
-    return Recipe("default", scale, steps, members, hints=list(SUMMARIES), folds=folds)
+        on_formula = Trees("formula trees", "formula", tree_params(count, 0.05), huber=1.5)
+        plain = Trees("plain trees", MARKET, slow, 500, patience=None, huber=2)
+        return [on_formula, plain], [Trees("trees", local, slow, 160, patience=None, huber=2)]
+    if count > LARGE_ROWS and effort == "standard":
+        plain = Trees("plain trees", "trend", tree_params(count, 0.2), 250)
+        return [plain], [Trees("trees", local, tree_params(count, 0.1), 200, huber=3)]
+    rate, rounds = (0.03, 1500) if effort == "best" else (0.05, 600)
+    params = tree_params(count, rate * (3 if count > LARGE_ROWS else 1))
+    return [Trees("plain trees", MARKET, params, rounds)], [
+        Trees("trees", local, params, rounds, huber=3),
+        Trees("level trees", MARKET, params, rounds, huber=4),
+    ]
+
+
+def xgboost(count: int, on: str) -> XGBoost:
+    params = {
+        "learning_rate": 0.08 if count > LARGE_ROWS else 0.03,
+        "max_depth": int(np.clip(np.log2(count) / 2 - 1, 3, 8)),
+        "min_child_weight": 10,
+        "subsample": 0.8,
+        "colsample_bynode": 0.4,
+        "reg_lambda": 10.0,
+        "max_bin": 127,
+    }
+    return XGBoost("xgboost", on, params, rounds=700)
+
+
+def tuning_of(trees: str, count: int) -> list[Tuning]:
+    """The search that `best` makes over the chief LightGBM member, and over XGBoost."""
+    leaves = tree_params(count, 0)["num_leaves"]
+    shape = {
+        "num_leaves": Span(max(leaves // 3, 3), leaves * 3, log=True),
+        "min_data_in_leaf": Span(3, 150, log=True),
+        "feature_fraction": Span(0.1, 0.8),
+        "lambda_l2": Span(0.1, 200.0, log=True),
+    }
+    depth = {
+        "max_depth": Span(2, 10),
+        "min_child_weight": Span(1.0, 150.0, log=True),
+        "colsample_bynode": Span(0.1, 0.8),
+    }
+    return [Tuning(trees, shape, TRIALS), Tuning("xgboost", depth, TRIALS)]

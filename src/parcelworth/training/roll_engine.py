@@ -19,8 +19,8 @@ from parcelworth.learners.carried import (
 from parcelworth.learners.growth import GrowthTrees
 from parcelworth.learners.learner import Learner
 from parcelworth.learners.projection import MarketGrowth
-from parcelworth.training.blend import evenly
-from parcelworth.training.engine import SMALL_ROWS, tree_params
+from parcelworth.training.blend import evenly, stack
+from parcelworth.training.engine import SMALL_ROWS, tree_params, tuning_of, xgboost
 from parcelworth.training.recipe import Recipe
 
 LARGE_ROWS = 100_000
@@ -29,7 +29,7 @@ HINTS = [IS_NEW, WORK, GROWTH, *EXPECTED.values(), REMAINDER, "(total peers' sca
 
 def roll_engine(rows: Rows, history: History, scale: Scale, metric: str, effort: str) -> Recipe:
     count, quick, by_value = len(rows), effort == "quick", metric != "rmsle"
-    lean = quick or count > LARGE_ROWS
+    lean = quick or (count > LARGE_ROWS and effort == "standard")
     parts = parts_of(history.transform(rows.take(slice(1))))
     steps: list[Step] = [LocalGrowth(scale), AgainstNeighbours()]
     steps += [Peers(part, scale) for part in (parts[:1] if lean else parts)]
@@ -46,10 +46,13 @@ def roll_engine(rows: Rows, history: History, scale: Scale, metric: str, effort:
         steps.append(trees("peer trees", "peers", 0.1, 250, huber=5))
         mean = {"objective": "poisson", "learning_rate": 0.1} if metric == "rmse" else {}
         steps.append(trees("mean trees", "peers", 0.05, 150, params=mean))
+    tuning = []
+    if effort == "best":
+        steps.append(xgboost(count, "carried"))
+        tuning = tuning_of("trees", count)
     members = [step.name for step in steps if isinstance(step, Learner)]
-    return Recipe(
-        "default", scale, steps, members, shared=[history], hints=HINTS, folds=3 if lean else 5
-    )
+    folds = 3 if lean else 5
+    return Recipe("default", scale, steps, members, stack, [history], HINTS, folds, tuning=tuning)
 
 
 def forecast_engine(rows: Rows, history: History, scale: Scale, metric: str) -> Recipe:

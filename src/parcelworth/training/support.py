@@ -1,6 +1,6 @@
 """Where a property lies beyond what the training rows can vouch for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -83,7 +83,9 @@ class Support:
             period=None if rows.time is None else (float(rows.time.min()), float(rows.time.max())),
         )
 
-    def check(self, rows: Rows, hinted: Rows) -> tuple[list[str | None], Array, Array]:
+    def check(
+        self, rows: Rows, hinted: Rows, rename: Callable[[str], str]
+    ) -> tuple[list[str | None], Array, Array]:
         """Each row's flags, the variance that they add, and whether it has nothing to go on."""
         values = rows.matrix(self.names, np.float64)
         blank = np.isnan(values) | ((values == 0) & (self.unseen > 0))
@@ -92,7 +94,9 @@ class Support:
         for flag, name, where, added in self._doubts(rows, hinted, values, blank, located):
             variance += np.where(where, added, 0.0)
             for row in np.flatnonzero(where).tolist():
-                found.setdefault(row, {}).setdefault(flag, []).extend([name] if name else [])
+                found.setdefault(row, {}).setdefault(flag, []).extend(
+                    [rename(name)] if name else []
+                )
         flags: list[str | None] = [None] * len(rows)
         for row, kinds in found.items():
             flags[row] = "; ".join(f"{k}: {', '.join(v)}" if v else k for k, v in kinds.items())
