@@ -1,4 +1,6 @@
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -6,7 +8,8 @@ import pytest
 from sklearn.model_selection import KFold
 
 from parcelworth import InputError, Valuer, load, read_table, simulate_sales
-from parcelworth.training.methods import form
+from parcelworth.training.blend import Blend
+from parcelworth.training.methods import adapting, form
 
 LINEAR = {"part": "linear"}
 RECIPES = ["products-boost", "ridge-catboost", "roll-stack"]
@@ -90,6 +93,24 @@ def test_a_recipe_in_config_toml_names_roles_and_columns(houses, tmp_path):
     model = Valuer(config=tmp_path / "config.toml").fit(houses, "price")
     new = houses.head(1).with_columns(parcel_id=pl.lit("new"), living_area=100, bedrooms=3)
     assert model.predict(new)[0] == pytest.approx(170_000 + 20 * new["lot_size"][0], abs=300)
+
+
+def test_the_stack_is_scored_on_rows_that_did_not_fit_it(houses, monkeypatch):
+    def mean_of_its_rows(held, scale, metric):
+        return Blend({"linear": 0.0}, held.price.mean())
+
+    monkeypatch.setitem(adapting.BLENDERS, "elastic-net", mean_of_its_rows)
+    facts = own(LINEAR, blend="elastic-net").fit(houses, "price").metrics_
+    (out_of_fold,) = [rung for rung in facts["baselines"] if rung["name"] == "mean"]
+    assert facts["validation"]["rmse"] == pytest.approx(out_of_fold["rmse"], rel=1e-9)
+
+
+def test_the_manuals_recipe_runs(houses):
+    manual = (Path(__file__).parents[2] / "docs/recipes.md").read_text(encoding="utf-8")
+    config = tomllib.loads(manual.split("```toml")[1].split("```")[0])
+    facts = Valuer(config=config).fit(houses.head(200), "price").metrics_
+    assert list(facts["members"]) == ["xgboost"]
+    assert any("Tuning was skipped" in note for note in facts["notes"])
 
 
 def test_values_at_zero_are_warned_of(houses):

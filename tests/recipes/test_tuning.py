@@ -52,7 +52,7 @@ def test_a_killed_run_goes_on_and_ends_as_an_unbroken_one(houses, cache, tmp_pat
     houses.write_parquet(table := tmp_path / "houses.parquet")
     (config := tmp_path / "config.toml").write_text(CONFIG.to_toml())
     assert subprocess.run([sys.executable, "-c", KILLED_RUN, table, config]).returncode == 9
-    (study,) = cache.iterdir()
+    (study,) = cache.glob("*.sqlite")
     with closing(sqlite3.connect(study)) as database:
         (finished,) = database.execute("SELECT count(*) FROM trials").fetchone()
     assert finished >= 5

@@ -20,7 +20,7 @@ class StepTransformer(TransformerMixin, BaseEstimator):
     """Takes a polars or pandas frame and gives back the same kind, or an array for an array.
 
     Numeric and yes/no columns are numbers, and all others are categories. An array's columns are
-    called x0, x1 and so on. Columns that the step leaves alone come back unchanged.
+    called x0, x1 and so on. Columns that the step leaves alone keep their values.
     """
 
     def _step(self) -> Step:
