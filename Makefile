@@ -29,5 +29,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/tools: pyproject.toml requirements.lock | $(BIN)/python
-	$(INSTALL) '.[dev]'
+	$(INSTALL) '.[catboost,cluster,serve,dev]'
 	@touch $@ .venv/product

@@ -24,3 +24,25 @@ def browser():
         opened = playwright.chromium.launch(executable_path=chromium)
         yield opened
         opened.close()
+
+
+@pytest.fixture(scope="session")
+def town():
+    from parcelworth import simulate_sales
+
+    return simulate_sales(1500, seed=3)
+
+
+@pytest.fixture(scope="session")
+def valuer(town):
+    """The default engine, fitted to the simulated town."""
+    from parcelworth import Valuer
+
+    return Valuer().fit(town.sales, "sale_price", parcels=town.parcels)
+
+
+@pytest.fixture(scope="session")
+def small_town():
+    from parcelworth import simulate_sales
+
+    return simulate_sales(300, seed=4)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parcelworth.evidence.reasons import Breakdown
-from parcelworth.features.history import ORDER
+from parcelworth.features.history import ORDER, PARTS
 from parcelworth.features.rows import LOCATION, MARKET, Array, Rows
 from parcelworth.schema import Meaning, Schema
 
@@ -15,7 +15,8 @@ TRAITS = 10
 # Unlikeness is a squared gap in log value. These say what a year, and a neighbourhood's
 # breadth, weigh against a difference in the properties themselves.
 A_YEAR, A_NEIGHBOURHOOD, NEIGHBOURS = 0.05, 0.07, 30
-LINES = ("time", "location", "size", "quality", "other")
+AFTERWARDS = 0.5  # a sale after the valuation date serves only if there are too few before it
+LAST_VALUE = "last value"
 _SIZE = "area other_area lot bedrooms bathrooms half_bathrooms rooms floors basement garage porch"
 _QUALITY = "quality grade condition year_built year_remodeled"
 
@@ -59,6 +60,7 @@ class Pool:
             )
         if rows.time is not None and subject.time is not None:
             unlike += (A_YEAR * (rows.time - min(subject.time[0], rows.time.max()))) ** 2
+            unlike += AFTERWARDS * (rows.time > subject.time[0])
         if (distance := self._distances(subject)) is not None:
             distance[np.isnan(distance)] = np.nanmax(distance)
             nth = min(NEIGHBOURS, len(rows) - 1)
@@ -82,19 +84,25 @@ class Pool:
         return None
 
 
-def grid_lines(schema: Schema) -> dict[str, str]:
+def _lines(schema: Schema) -> dict[str, str]:
     """The line of the grid that each reason belongs to. The rest go to "other"."""
     lines: dict[Meaning | None, str] = dict.fromkeys(map(Meaning, _SIZE.split()), "size")
     lines |= dict.fromkeys(map(Meaning, _QUALITY.split()), "quality")
     found = {MARKET: "time", LOCATION: "location"}
     for column in schema.columns:
-        if column.meaning in lines or column.levels:
+        if column.meaning in PARTS:
+            found[column.series or column.name] = LAST_VALUE
+        elif column.meaning in lines or column.levels:
             found[column.series or column.name] = lines.get(column.meaning, "quality")
     return found
 
 
+def line_names(schema: Schema) -> tuple[str, ...]:
+    return (LAST_VALUE if schema.is_roll else "time", "location", "size", "quality", "other")
+
+
 def adjust(
-    breakdown: Breakdown, subjects: Array, sales: Array, price: Array, lines: Mapping[str, str]
+    breakdown: Breakdown, subjects: Array, sales: Array, price: Array, schema: Schema
 ) -> Array:
     """For each pair of rows of the breakdown, the sale's adjustment in money on each line.
 
@@ -102,7 +110,8 @@ def adjust(
     that move is divided among the lines as the two properties' reasons differ.
     """
     value = breakdown.value + 1e-9 * (1 + breakdown.value.max())
-    belongs = np.array([[lines.get(name) == line for line in LINES] for name in breakdown.columns])
+    lines, names = _lines(schema), line_names(schema)
+    belongs = np.array([[lines.get(column) == k for k in names] for column in breakdown.columns])
     gaps = (breakdown.effects[subjects] - breakdown.effects[sales]) @ belongs
     total = np.log(value[subjects] / value[sales])
     gaps[:, -1] = total - gaps.sum(axis=1)

@@ -25,7 +25,7 @@ class Comparable:
     north: float | None
     traits: dict[str, Cell]
     price: float  # in a roll, the parcel's value
-    adjustments: dict[str, float]  # time, location, size, quality, other
+    adjustments: dict[str, float]  # time (in a roll, last value), location, size, quality, other
     adjusted_price: float
     weight: float
 

@@ -14,6 +14,7 @@ Reasons = dict[str, Array]  # for each of the user's columns, its share of every
 
 LOCATION = "location"
 MARKET = "market time"
+MAP = "(map)"  # stands for the coordinates, where a feature's name is wanted
 SHARED = ""  # the reason behind a feature that sums up the whole property
 STRANGER = -1  # the parcel number of a row that has no sale of its own to avoid
 
@@ -119,7 +120,8 @@ class Rows:
         """Hand each feature's column of `amounts` to the user's columns that it was made from."""
         reasons: Reasons = {}
         for name, amount in zip(names, amounts.T, strict=True):
-            sources = self.features[name].sources if name in self.features else (name,)
+            unlisted = (LOCATION if name == MAP else name,)
+            sources = self.features[name].sources if name in self.features else unlisted
             for source in sources:
                 add_reasons(reasons, {source: amount}, 1 / len(sources))
         return reasons
@@ -168,6 +170,15 @@ def batches(count: int, size: int) -> list[slice]:
 def sample(count: int, most: int, seed: int = 0) -> Array:
     """Up to `most` positions in order, the same on every run."""
     return np.sort(np.random.default_rng(seed).permutation(count)[:most])
+
+
+def recent_sample(rows: Rows, most: int, seed: int = 0) -> Array | slice:
+    """Up to `most` rows. Recent sales, which say most about today, are the likeliest kept."""
+    if len(rows) <= most:
+        return slice(None)
+    age = np.zeros(len(rows)) if rows.time is None else rows.time.max() - rows.time
+    wait = np.random.default_rng(seed).exponential(size=len(rows)) / (0.5 ** (age / 1.5) + 0.03)
+    return np.sort(np.argpartition(wait, most)[:most])
 
 
 def learned() -> Any:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parcelworth.features.rows import LOCATION, MARKET, Array, Rows, sample
+from parcelworth.features.rows import MAP, MARKET, Array, Rows, sample
 
 MOST_LEVELS = 120  # a category with more is left to the place effects
+MOST_SEGMENTS = 30
 KNOTS = 7
 SALES_FOR_LOCAL_TRENDS = 2000
 
@@ -52,7 +53,7 @@ class Basis:
     fine: Bumps | None
     coarse: Bumps | None
     months: Array | None  # knots in time
-    local_trends: bool
+    segments: dict[str, Array]  # those with a trend of their own, and each one's share of sales
 
     @classmethod
     def fit(cls, rows: Rows) -> "Basis":
@@ -72,7 +73,14 @@ class Basis:
         if rows.time is not None and (span := np.ptp(rows.time)) > 0:
             count = int(np.clip(min(6 * span, len(rows) / 150), 2, 24))
             months = np.linspace(rows.time.min(), rows.time.max(), count)
-        return cls(knots, blanks, levels, fine, coarse, months, len(rows) > SALES_FOR_LOCAL_TRENDS)
+        basis = cls(knots, blanks, levels, fine, coarse, months, {})
+        if len(rows) > SALES_FOR_LOCAL_TRENDS:
+            # Places may have their own trend; so may categories, when there are few of them.
+            for name, columns in basis._groups(rows.take(sample(len(rows), 20_000))).items():
+                is_place = name == MAP or rows.features[name].is_place
+                if columns.shape[1] <= MOST_SEGMENTS and (is_place or len(levels) <= 8):
+                    basis.segments[name] = columns.mean(axis=0, dtype=np.float32)
+        return basis
 
     def blocks(self, rows: Rows) -> Iterator[Block]:
         for name, knots in self.knots.items():
@@ -82,28 +90,29 @@ class Basis:
                 yield Block("bend", name, _tents(score[:, 0], knots))
         for name in self.blanks:
             yield Block("level", name, np.isnan(rows.features[name].values)[:, None])
+        groups = self._groups(rows)
+        for name, columns in groups.items():
+            yield Block("map" if name == MAP else "level", name, columns)
+        if self.fine and rows.xy is not None:
+            yield Block("map", MAP, self.fine(rows.xy))
+        if self.months is not None and rows.time is not None:
+            yield Block("index", MARKET, _tents(rows.time, self.months))
+            # Local trends average to nothing, leaving the whole market's move to the index. They
+            # stop at the last sale: only the index is forecast.
+            along = np.interp(rows.time, self.months[[0, -1]], [-1, 1]).astype(np.float32)
+            for name, shares in self.segments.items():
+                yield Block("local", MARKET, (groups[name] - shares) * along[:, None])
+
+    def _groups(self, rows: Rows) -> dict[str, Array]:
+        """A column for each level of each category, and for each broad part of the map."""
         groups = {
             name: rows.features[name].values[:, None] == codes
             for name, codes in self.levels.items()
             if len(codes) > 1
         }
-        yield from (Block("level", name, columns) for name, columns in groups.items())
-        if self.fine and self.coarse and rows.xy is not None:
-            groups[LOCATION] = self.coarse(rows.xy)
-            yield Block("map", LOCATION, self.fine(rows.xy))
-            yield Block("map", LOCATION, groups[LOCATION])
-        if self.months is not None and rows.time is not None:
-            yield Block("index", MARKET, _tents(rows.time, self.months))
-            if self.local_trends:
-                # Local trends stop at the last sale: only the whole market is forecast.
-                along = np.interp(rows.time, self.months[[0, -1]], [-1, 1]).astype(np.float32)
-                for name, columns in groups.items():
-                    if columns.shape[1] <= 30 and self._is_segment(rows, name):
-                        yield Block("local", MARKET, columns * along[:, None])
-
-    def _is_segment(self, rows: Rows, name: str) -> bool:
-        """Places may have a trend of their own; so may categories, when there are few."""
-        return name == LOCATION or rows.features[name].is_place or len(self.levels) <= 8
+        if self.coarse and rows.xy is not None:
+            groups[MAP] = self.coarse(rows.xy)
+        return groups
 
 
 def _tents(values: Array, knots: Array) -> Array:

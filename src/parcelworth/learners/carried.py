@@ -120,11 +120,8 @@ class Carried(Learner):
                 values[needed] = np.exp(self.levels_[part].predict(described) + shift)
         if TOTAL in was:
             return {TOTAL: np.maximum(level[TOTAL], was[TOTAL])}
-        resized = (
-            np.where(change > 0, 1 / np.maximum(1 - change, 0.2), np.maximum(1 + change, 0))
-            ** AREA_POWER
-        )
-        kept = was[BUILDING] * np.where(built, 1, resized)
+        resized = np.where(change > 0, 1 / np.maximum(1 - change, 0.2), np.maximum(1 + change, 0))
+        kept = was[BUILDING] * np.where(built, 1, resized**AREA_POWER)
         building = np.where(area == 0, kept, np.maximum(level[BUILDING], kept))
         return {
             LAND: np.where(new, np.maximum(level[LAND], was[LAND]), was[LAND]),
@@ -174,6 +171,6 @@ def split_value(rows: Rows, value: Array) -> dict[str, Array]:
     rest = np.minimum(rest.round(), np.floor(value))
     # Land follows its neighbours more closely than a building does, so it takes less of a surprise.
     surprise = value - rest - land - building
-    land += surprise * (land + 1e-9) / (land + 2 * building + 1e-9)
-    land = np.clip(land.round(), 0, value - rest)
-    return {"land_value": land, "building_value": value - rest - land, "other_value": rest}
+    building += surprise * 2 * building / (land + 2 * building + 1e-9)
+    building = np.clip(building.round(), 0, value - rest)
+    return {"land_value": value - rest - building, "building_value": building, "other_value": rest}

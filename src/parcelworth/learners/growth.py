@@ -8,6 +8,7 @@ from parcelworth.features.rows import Array, Rows
 from parcelworth.learners.carried import WORK
 from parcelworth.learners.trees import Trees
 
+MOST_ROWS = 120_000
 UNUSUAL = 8  # how much likelier a new or rebuilt parcel is to be kept in a sample
 
 
@@ -20,15 +21,14 @@ class GrowthTrees(Trees):
     """
 
     by_value: bool = False
-    most_rows: int = 120_000
 
     def fit(self, rows: Rows, residual: Array) -> None:
         level = rows.estimate(self.on)
         weight = np.exp(self.by_value * (level.clip(max=np.quantile(level, 0.998)) - level.mean()))
-        if len(rows) > self.most_rows:
+        if len(rows) > MOST_ROWS:
             # Keep the parcels that matter most, and let the others in the sample stand for the rest.
             need = weight * np.where(rows.features[WORK].values != 0, UNUSUAL, 1)
-            chance = np.minimum(need * self.most_rows / need.sum(), 1)
+            chance = np.minimum(need * MOST_ROWS / need.sum(), 1)
             kept = np.random.default_rng(0).random(len(rows)) < chance
             rows, residual, weight = rows.take(kept), residual[kept], (weight / chance)[kept]
         if self.params.get("objective") == "poisson":

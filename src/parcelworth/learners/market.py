@@ -12,7 +12,7 @@ FORECAST_YEARS = 15
 # The index is a sum of these movements. Each has a usual size, in log price a year, which the
 # sales overrule where there are enough of them.
 WALK, SWING, DRIFT, SEASON, BLIP = 0.015, 0.04, 0.04, 0.01, 0.003
-SWING_YEARS, DRIFT_YEARS = 0.75, 4.0
+SWING_YEARS, DRIFT_YEARS = 2.0, 8.0
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.features.rows import Array, Reasons, Rows, learned, sample
+from parcelworth.features.rows import Array, Reasons, Rows, learned, recent_sample
 from parcelworth.learners.learner import Learner, path_reasons
+
+DECAY = 5000  # of the weights; it matters less as rows grow
 
 
 @dataclass
@@ -14,7 +16,6 @@ class Net(Learner):
     epochs: int = 16
     most_rows: int = 60_000
     seed: int = 0
-    decay: float = 0.3
     scored_: list[str] = learned()
     plain_: list[str] = learned()  # numbers that earlier steps made
     centre_: Array = learned()
@@ -24,7 +25,7 @@ class Net(Learner):
     def fit(self, rows: Rows, residual: Array) -> None:
         from sklearn.neural_network import MLPRegressor
 
-        some = sample(len(rows), self.most_rows, self.seed)
+        some = recent_sample(rows, self.most_rows, self.seed)
         rows, residual = rows.take(some), residual[some]
         self.scored_ = rows.scored
         unscored = (name for name in rows.numbers if name not in self.scored_)
@@ -36,7 +37,7 @@ class Net(Learner):
         target = (4 * np.arcsinh(residual / scale / 4)).astype(np.float32)
         net = MLPRegressor(
             hidden_layer_sizes=self.widths,
-            alpha=self.decay,
+            alpha=DECAY / len(rows),
             batch_size=min(256, len(rows)),
             learning_rate_init=0.003,
             random_state=np.random.RandomState(self.seed),

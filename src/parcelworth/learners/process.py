@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.features.rows import LOCATION, MARKET, Array, Reasons, Rows, batches, learned
+from parcelworth.features.rows import MAP, MARKET, Array, Reasons, Rows, batches, learned
 from parcelworth.learners.basis import MOST_LEVELS
 from parcelworth.learners.learner import Learner, descend, path_reasons
 
@@ -38,7 +38,7 @@ class Inputs:
     @property
     def owners(self) -> list[str]:
         owners = [*self.numbers, *(name for name, codes in self.levels.items() for _ in codes)]
-        return owners + [MARKET] * bool(self.time) + [LOCATION] * (2 * bool(self.map_scale))
+        return owners + [MARKET] * bool(self.time) + [MAP] * (2 * bool(self.map_scale))
 
     def __call__(self, rows: Rows) -> Array:
         blocks = [rows.scores(self.numbers)]
@@ -91,7 +91,7 @@ class ExactProcess(Learner):
         points = self.inputs_(rows) - self.centre_
         bends = path_reasons(self._curved, self._slope, points, 0 * self.centre_, exact)
         amounts = np.column_stack([points * self.line_ + bends, self._mapped(rows)])
-        return rows.credit([*self.inputs_.owners, LOCATION], amounts)
+        return rows.credit([*self.inputs_.owners, MAP], amounts)
 
     def _sites(self, rows: Rows) -> Array | None:
         scale = self.inputs_.map_scale

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from parcelworth.features.groups import inner_folds
-from parcelworth.features.rows import Array, Reasons, Rows, learned
+from parcelworth.features.rows import Array, Reasons, Rows, learned, recent_sample
 from parcelworth.learners.learner import Learner
 
 if TYPE_CHECKING:
@@ -33,12 +33,14 @@ class Trees(Learner):
     patience: int | None = 40
     huber: float | None = None
     columns: list[str] | None = None  # by default, every feature
+    most_rows: int | None = None
     names_: list[str] = learned()
     scored_: list[str] = learned()  # categories that are seen through their score
     model_: str = learned()
 
     def fit(self, rows: Rows, residual: Array) -> None:
-        self.grow(rows, residual, None)
+        some = recent_sample(rows, self.most_rows or len(rows))
+        self.grow(rows.take(some), residual[some], None)
 
     def grow(self, rows: Rows, target: Array, weight: Array | None) -> None:
         import lightgbm

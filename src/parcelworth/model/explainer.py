@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from parcelworth.evidence.comparables import LINES, Pool, adjust, grid_lines
+from parcelworth.evidence.comparables import Pool, adjust, line_names
 from parcelworth.evidence.explanation import Cell, Change, Comparable, Explanation, Reason
 from parcelworth.evidence.reasons import Breakdown, break_down
 from parcelworth.features.encoder import dates
@@ -29,7 +29,7 @@ class Explainer:
         if intake.forecast:
             as_sold = replace(as_sold, as_of=date(self.schema.target_year or 1, 1, 1))
         self.sales, self.price = as_sold.subjects(sales), sales[self.schema.target].to_numpy()
-        self.lines, self.id = grid_lines(self.schema), self.schema.one(Role.ID)
+        self.lines, self.id = line_names(self.schema), self.schema.one(Role.ID)
         # The column that stands for each reason: of a yearly series, its latest year.
         features = sorted(intake.encoder.columns, key=lambda column: column.year or 0)
         self.shown = {column.series or column.name: column.name for column in features}
@@ -113,7 +113,7 @@ class Explainer:
         everyone = joined(subjects.rows, sales.rows.take(distinct))
         fold = np.concatenate([subjects.fold, sales.fold[distinct]])
         breakdown = break_down(self.ensemble, everyone, fold, exact=False)
-        amounts = adjust(breakdown, whose, count + which, self.price[chosen], self.lines)
+        amounts = adjust(breakdown, whose, count + which, self.price[chosen], self.schema)
         offsets = np.full((len(chosen), 2), np.nan)
         if everyone.xy is not None:
             offsets = everyone.xy[count + which] - everyone.xy[whose]
@@ -144,7 +144,7 @@ class Explainer:
             north=north,
             traits=self._traits(cells),
             price=price,
-            adjustments=dict(zip(LINES, (rounded(amounts) + 0.0).tolist(), strict=True)),
+            adjustments=dict(zip(self.lines, (rounded(amounts) + 0.0).tolist(), strict=True)),
             adjusted_price=float(rounded(price + rounded(amounts).sum())),
             weight=float(weight),
         )

@@ -23,6 +23,7 @@ from parcelworth.training.support import Support
 from parcelworth.training.workers import Workers
 
 BATCH = 10_000
+BELOW_ZERO = "the recipe gives no positive value"
 IMPOSSIBLE = "not valued: its figures are impossible"
 ALL_BLANK = "not valued: every column is blank"
 
@@ -169,6 +170,8 @@ class Model:
         if reasons:
             extras |= self._top_reasons(rows, fold, reasons)
 
+        for row in np.flatnonzero(value <= 0) if not scale.logged else []:
+            flags[row] = "; ".join(filter(None, [BELOW_ZERO, flags[row]]))
         refused = dict.fromkeys(np.flatnonzero(~np.isfinite(high)).tolist(), IMPOSSIBLE)
         refused |= dict.fromkeys(np.flatnonzero(blank).tolist(), ALL_BLANK) | (refusals or {})
         for row, why in refused.items():

@@ -69,7 +69,8 @@ def sales_engine(rows: Rows, scale: Scale, effort: str) -> Recipe:
 def _trees(count: int, local: str, effort: str) -> tuple[list[Trees], list[Trees]]:
     """Trees that see only the property, and trees that also see its comparable sales."""
     if effort == "quick":
-        return [], [Trees("trees", local, tree_params(count, 0.12), 50, patience=None, huber=3)]
+        params = tree_params(count, 0.12)
+        return [], [Trees("trees", local, params, 50, None, huber=3, most_rows=LARGE_ROWS)]
     if count <= SMALL_ROWS:
         # A tenth of a small table cannot say when to stop, so slow trees run for a set time.
         slow = tree_params(count, 0.025) | {"feature_fraction": 0.25, "bagging_fraction": 0.7}
@@ -77,8 +78,9 @@ def _trees(count: int, local: str, effort: str) -> tuple[list[Trees], list[Trees
         plain = Trees("plain trees", MARKET, slow, 500, patience=None, huber=2)
         return [on_formula, plain], [Trees("trees", local, slow, 160, patience=None, huber=2)]
     if count > LARGE_ROWS and effort == "standard":
-        plain = Trees("plain trees", "trend", tree_params(count, 0.2), 250)
-        return [plain], [Trees("trees", local, tree_params(count, 0.1), 200, huber=3)]
+        params, most = tree_params(count, 0.12), max(LARGE_ROWS, count // 2)
+        plain = Trees("plain trees", "trend", params, 330, most_rows=most)
+        return [plain], [Trees("trees", local, params, 200, huber=3, most_rows=most)]
     rate, rounds = (0.03, 1500) if effort == "best" else (0.05, 600)
     params = tree_params(count, rate * (3 if count > LARGE_ROWS else 1))
     return [Trees("plain trees", MARKET, params, rounds)], [
