@@ -15,7 +15,7 @@ from pathlib import Path
 import cases
 import numpy as np
 import polars as pl
-from measure import measure
+from measure import PARCELWORTH, measure
 
 HERE = Path(__file__).parent
 GROUPS = {
@@ -43,7 +43,7 @@ def figures(case, command, values_file):
 
 def run_product(case, effort):
     out, facts = cases.WORK / "runs" / case.folder.name, case.facts
-    command = [sys.executable, "-m", "parcelworth", "value", case.file("train"), case.file("test")]
+    command = [*PARCELWORTH, "value", case.file("train"), case.file("test")]
     command += ["--target", facts["target"], "--metric", facts["metric"], "--effort", effort]
     command += ["--join", case.folder / facts["join"]] if "join" in facts else []
     result = figures(case, [*command, "--out", out], out / "values.csv")

@@ -2,11 +2,14 @@
 
 import contextlib
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
 
 import psutil
+
+PARCELWORTH = [sys.executable, "-m", "parcelworth"]
 
 
 @dataclass(frozen=True)
@@ -31,3 +34,7 @@ def measure(command) -> Cost:
             log.seek(0)
             raise subprocess.SubprocessError(f"{command} failed:\n{log.read()[-3000:]}")
     return Cost(seconds, peak / 1e6)
+
+
+def show(label, cost: Cost) -> None:
+    print(f"| {label} | {cost.seconds:.2f} s | {cost.megabytes:,.0f} MB |", flush=True)

@@ -106,7 +106,7 @@ def test_columns_that_the_parcels_lack_are_not_used(files, small_town, call, tmp
         ("predict cut.pw sales.csv --out out/values.csv", "cut.pw is damaged"),
         (
             "predict out/model.pw narrow.csv --out out/values.csv",
-            "lacks a column that the model uses: living_area",
+            "the model uses: living_area",
         ),
         ("predict out/model.pw sales.csv --out sales.csv", "would overwrite the input"),
     ],
@@ -145,7 +145,7 @@ def test_a_roll_in_several_files_runs_and_predicts(call, tmp_path):
         "--out",
         tmp_path / "out",
     )
-    assert "are not in the file" in ran.stdout
+    assert "building_details_2015.csv.gz: no row for" in ran.stdout
     call("predict", tmp_path / "out/model.pw", test, *join, "--out", tmp_path / "again.csv")
     assert (tmp_path / "again.csv").read_bytes() == (tmp_path / "out/values.csv").read_bytes()
 

@@ -8,8 +8,9 @@ PARCELS = pl.DataFrame({"id": ["03", "01", None, "09", "01"], "zone": list("abcd
 
 
 def join(*paths, **options):
-    joined, reports = load_details(list(map(str, paths)), "id").join(PARCELS, **options)
-    return apply_readings(joined, infer_readings(joined)), reports
+    details = load_details(list(map(str, paths)), "id")
+    joined = details.join(PARCELS, **options)
+    return apply_readings(joined, infer_readings(joined)), details.notes()
 
 
 def test_rows_keep_their_order_and_strangers_are_reported(save):
@@ -17,8 +18,15 @@ def test_rows_keep_their_order_and_strangers_are_reported(save):
     assert joined["id"].to_list() == PARCELS["id"].to_list()
     assert joined["area"].to_list() == [300, 100, None, None, 100]
     assert joined["zip"][1] == "02134"
-    assert (report.matched, report.unmatched, report.unused_examples) == (3, 2, ("2",))
-    assert "2 are not in the file (such as a blank id, 09)" in str(report)
+    assert report.endswith(
+        ": no row for 2 of 5 parcels (such as a blank id); 1 of its ids not asked for (such as 2)."
+    )
+
+
+def test_ids_are_reported_over_all_the_tables_that_were_joined(save):
+    details = load_details([str(save("id,area\n1,100\n2,200\n"))], "id")
+    areas = [details.join(pl.DataFrame({"id": [name]}))["area"].item() for name in "21"]
+    assert (areas, details.notes()) == ([200, 100], [])
 
 
 def test_years_come_from_a_column_or_the_name(save):

@@ -7,12 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from parcelworth.cli.terminal import remark
 from parcelworth.errors import InputError
 from parcelworth.schema import Config, Role, guess_id, load_config
 from parcelworth.tables import CellError, Details, load_details, read_batches, read_cells
 
 if TYPE_CHECKING:  # commands that need no model do not wait for the engine to load
     from parcelworth.model.model import Model
+
+BATCH_ROWS = 50_000
+JOINED_ROWS = 150_000  # each batch of this many costs one pass over the details
+SURELY_MATCHED = 1000
 
 
 def settle_config(path: Path | None, roles: dict[str, Any], **flags: Any) -> Config:
@@ -44,28 +49,27 @@ def read_joined(config: Config, *sources: str) -> tuple[list[pl.DataFrame], list
     tables = [read_cells(source, sheet=config.sheet) for source in sources]
     if not config.join:
         return tables, []
-    details, notes = _details(config.join, guess_id(tables[0], config)), []
-    for i, source in enumerate(sources):
-        tables[i], reports = details.join(tables[i])
-        notes += [
-            f"{Path(source).name} with {report}"
-            for report in reports
-            if report.unmatched or (report.unused and len(sources) == 1)
-        ]
-    return tables, notes
+    details = _details(config.join, guess_id(tables[0], config))
+    return [details.join(table) for table in tables], details.notes()
 
 
 def read_parcels(
     model: "Model", source: str, join: list[str], sheet: str | None
-) -> Iterable[pl.DataFrame]:
+) -> Iterator[pl.DataFrame]:
     """The parcels for a saved model, a batch at a time."""
-    tables: Iterable[pl.DataFrame] = read_batches(source, sheet=sheet)
+    rows = JOINED_ROWS if join else BATCH_ROWS
+    tables: Iterable[pl.DataFrame] = read_batches(source, sheet=sheet, rows=rows)
     if model.intake.long_form:  # a parcel's years may lie anywhere in the file
         tables = [model.intake.widen(pl.concat(tables))]
     if not join:
-        return tables
+        yield from tables
+        return
     details = _details(join, model.schema.one(Role.ID))
-    return (details.join(cells, must_match=False)[0] for cells in tables)
+    for number, cells in enumerate(tables):
+        # A few parcels may rightly have no details. A whole file of them means the wrong ids.
+        joined = details.join(cells, must_match=not number and len(cells) >= SURELY_MATCHED)
+        yield from joined.iter_slices(BATCH_ROWS)
+    remark(*details.notes(unused=False))
 
 
 def _details(patterns: list[str], id_column: str | None) -> Details:

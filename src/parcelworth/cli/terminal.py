@@ -11,9 +11,9 @@ def say(*lines: str) -> None:
     sys.stdout.write("".join(f"{printable(line)}\n" for line in lines))
 
 
-def remark(line: str) -> None:
+def remark(*lines: str) -> None:
     """Beside the results, so that stdout can be piped."""
-    sys.stderr.write(f"{printable(line)}\n")
+    sys.stderr.write("".join(f"{printable(line)}\n" for line in lines))
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from parcelworth.features.rows import LOCATION, MARKET, Array, Feature, Rows, number
 from parcelworth.schema.columns import Meaning
 
-# Years from the start of the year built. A sale before the house was finished is of a lot or a shell.
+# Years from the start of the year built. A sale before that is of a lot or a shell.
 STAGES = (0.0, 0.5, 1.0, 2.0)
 BEARINGS = (0, 30, 60, 90, 120, 150)
 

@@ -26,7 +26,7 @@ class GrowthTrees(Trees):
         level = rows.estimate(self.on)
         weight = np.exp(self.by_value * (level.clip(max=np.quantile(level, 0.998)) - level.mean()))
         if len(rows) > MOST_ROWS:
-            # Keep the parcels that matter most, and let the others in the sample stand for the rest.
+            # Keep the parcels that matter most; the others that are drawn stand for the rest.
             need = weight * np.where(rows.features[WORK].values != 0, UNUSUAL, 1)
             chance = np.minimum(need * MOST_ROWS / need.sum(), 1)
             kept = np.random.default_rng(0).random(len(rows)) < chance

@@ -62,7 +62,7 @@ def gather_facts(
         "formula": _formula(model),
         "importance": breakdown.importance(),
         "as_of": str(model.intake.as_of) if model.intake.as_of else None,
-        "notes": [*lesson.prepared.notes, *notes, *validation.notes],
+        "notes": [*lesson.prepared.notes, *_kept_but_odd(lesson), *notes, *validation.notes],
         "trained": str(date.today()),
         "versions": {name: version(name) for name in LIBRARIES},
     }
@@ -82,6 +82,14 @@ def judged_values(lesson: Lesson, validation: Validation) -> Array:
     if lesson.forecast:
         value[validation.later] = validation.later_value
     return value
+
+
+def _kept_but_odd(lesson: Lesson) -> list[str]:
+    flags, notes = lesson.prepared.flags, []
+    for flag in flags.drop_nulls().unique().sort():
+        rows = lesson.prepared.rows[(flags == flag).arg_true()] + 1
+        notes.append(f"Kept {len(rows):,} sales (such as row {rows[0]}) marked: {flag}.")
+    return notes
 
 
 def _with_excluded(model: Model, lesson: Lesson, validation: Validation) -> dict[str, Any] | None:

@@ -40,11 +40,19 @@ class Run:
         """A value for each row of the training file, from the fold that left it out."""
         lesson, cells = self.lesson, self.lesson.cells
         if lesson.forecast:
-            return self.model.appraise_all([cells], workers)
-        given = lesson.prepared.rows[lesson.used]
+            yield from self.model.appraise_all([cells], workers)
+            return
         fold = np.full(len(cells), NO_FOLD)
-        fold[given] = self.validation.fold
-        return self.model.appraise_all([cells], workers, folds=fold)
+        fold[lesson.prepared.rows[lesson.used]] = self.validation.fold
+        remarks = pl.Series([None] * len(cells), dtype=pl.String)
+        remarks = remarks.scatter(lesson.prepared.rows, lesson.prepared.flags)
+        done = 0
+        for values in self.model.appraise_all([cells], workers, folds=fold):
+            both = pl.concat_str(
+                "flags", remarks.slice(done, len(values)), separator="; ", ignore_nulls=True
+            )
+            yield values.with_columns(both.replace("", None))
+            done += len(values)
 
 
 def fit_model(

@@ -170,7 +170,7 @@ class Model:
         if reasons:
             extras |= self._top_reasons(rows, fold, reasons)
 
-        for row in np.flatnonzero(value <= 0) if not scale.logged else []:
+        for row in np.flatnonzero(value <= 0).tolist() if not scale.logged else []:
             flags[row] = "; ".join(filter(None, [BELOW_ZERO, flags[row]]))
         refused = dict.fromkeys(np.flatnonzero(~np.isfinite(high)).tolist(), IMPOSSIBLE)
         refused |= dict.fromkeys(np.flatnonzero(blank).tolist(), ALL_BLANK) | (refusals or {})

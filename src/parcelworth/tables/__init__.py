@@ -3,7 +3,7 @@
 from parcelworth.tables.atomic import atomic_file, atomic_folder, refuse_overwrite
 from parcelworth.tables.frames import as_cells
 from parcelworth.tables.inference import infer_readings, type_cells
-from parcelworth.tables.joining import Details, JoinReport, load_details
+from parcelworth.tables.joining import Details, load_details
 from parcelworth.tables.keys import as_text, id_keys, level_keys
 from parcelworth.tables.kinds import Kind
 from parcelworth.tables.limits import check_zip
@@ -16,7 +16,6 @@ from parcelworth.tables.writing import write_table
 __all__ = [
     "CellError",
     "Details",
-    "JoinReport",
     "Kind",
     "Reading",
     "apply_readings",

@@ -1,251 +1,126 @@
-"""Files of further details, added to a table by id."""
+"""Files of further details, added to tables by id. They wait on disk, so memory stays level."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from parcelworth.errors import InputError, suggestion
-from parcelworth.tables.keys import as_text, id_keys
-from parcelworth.tables.names import columns_of, match_names, name_key
-from parcelworth.tables.parsed import FEW
-from parcelworth.tables.reading import drop_unused, read_blocks
+from parcelworth.errors import InputError
+from parcelworth.tables.details import Part, examples, ids_in, match_keys, read_parts
+from parcelworth.tables.names import match_names, name_key
 from parcelworth.tables.sources import find_files
-from parcelworth.tables.styles import Style
-
-_YEAR_COLUMN = re.compile(r"(tax|roll|assessment|assessed|fiscal|valuation|data)?(year|yr)")
-_YEAR_IN_NAME = re.compile(r"(?<![0-9])(?:19|20)[0-9]{2}(?![0-9])")
-_EXAMPLES = 3
 
 
-@dataclass(frozen=True)
-class JoinReport:
-    """How one file met the table. Unmatched rows are the table's; unused ids are the file's."""
+@dataclass
+class _Shelf:
+    """One part, kept in a temporary file, and how it has matched so far."""
 
-    file: str
+    source: Path
     year: int | None
-    matched: int
-    unmatched: int
-    unmatched_examples: tuple[str, ...]
-    unused: int
-    unused_examples: tuple[str, ...]
+    names: list[str]
+    examples: str
+    stored: Path
+    unused: pl.Series  # for each of its rows
+    unmatched: int = 0
+    first_unmatched: str = ""
 
-    def __str__(self) -> str:
-        parts = [f"{self.matched:,} rows matched"]
+    @classmethod
+    def of(cls, part: Part, stored: Path) -> "_Shelf":
+        columns = {str(i): column for i, column in enumerate(part.cells)}
+        table = pl.DataFrame({"key": part.keys, "id": part.ids, **columns}).with_row_index("row")
+        table.write_parquet(stored, compression="lz4", statistics=False)
+        unused = pl.repeat(True, len(table), eager=True)
+        return cls(part.path, part.year, part.cells.columns, examples(part.ids), stored, unused)
+
+    def look_up(self, keys: pl.Series, ids: pl.Series) -> tuple[pl.DataFrame, bool]:
+        """Each key's details, and whether any key had some."""
+        wanted = keys.to_frame("key")
+        stored = pl.scan_parquet(self.stored, glob=False).drop("id")
+        found = stored.join(wanted.lazy(), on="key", how="semi").collect(engine="streaming")
+        found = wanted.join(found, on="key", how="left", maintain_order="left")
+        self.unused = self.unused.scatter(found["row"].drop_nulls(), False)
+        strangers = ids.filter(found["row"].is_null())
+        if len(strangers) and not self.unmatched:
+            self.first_unmatched = strangers[0] or "a blank id"
+        self.unmatched += len(strangers)
+        details = pl.DataFrame(dict(zip(self.names, found.drop("key", "row"), strict=True)))
+        return details, len(strangers) < len(keys)
+
+    def faults(self, asked: int, unused: bool) -> list[str]:
+        faults = []
         if self.unmatched:
-            examples = ", ".join(self.unmatched_examples)
-            parts.append(f"{self.unmatched:,} are not in the file (such as {examples})")
-        if self.unused:
-            examples = ", ".join(self.unused_examples)
-            parts.append(f"{self.unused:,} of its ids are not in the table (such as {examples})")
-        year = f" ({self.year})" if self.year and str(self.year) not in self.file else ""
-        return f"{self.file}{year}: {'; '.join(parts)}"
+            share = f"{self.unmatched:,} of {asked:,} parcels"
+            faults.append(f"no row for {share} (such as {self.first_unmatched})")
+        if unused and len(spare := self.unused.arg_true()):
+            first = pl.scan_parquet(self.stored, glob=False).select("id").slice(spare[0], 1)
+            faults.append(
+                f"{len(spare):,} of its ids not asked for (such as {first.collect().item()})"
+            )
+        return faults
 
 
-@dataclass(frozen=True)
-class _Part:
-    """One plain file, or one year of a yearly file, with one row for each id."""
-
-    path: Path
-    year: int | None
-    ids: pl.Series
-    keys: pl.Series
-    cells: pl.DataFrame
-
-
-@dataclass(frozen=True)
+@dataclass
 class Details:
     id_column: str
-    parts: tuple[_Part, ...]
+    folder: TemporaryDirectory[str] = field(default_factory=TemporaryDirectory)
+    shelves: list[_Shelf] = field(default_factory=list)
+    asked: int = 0
 
-    def join(
-        self, cells: pl.DataFrame, *, must_match: bool = True
-    ) -> tuple[pl.DataFrame, list[JoinReport]]:
+    def join(self, cells: pl.DataFrame, *, must_match: bool = True) -> pl.DataFrame:
         """The same rows in the same order, with the details' columns added.
 
         Pass `must_match=False` for a batch or a single parcel, which a file may rightly lack.
         """
-        if not self.parts:
-            return cells, []
         cells = match_names(cells, [self.id_column])
-        ids = _ids(cells, self.id_column, "The table")
-        keys = _keys(ids)
-        taken = {name_key(name): "the table" for name in cells.columns}
-        reports, added = [], []
-        for part in self.parts:
-            _claim_names(part, taken)
-            rows = _find(keys, part.keys)
-            added += part.cells[rows].get_columns()
-            reports.append(_report(part, ids, rows))
-        matched = {report.file for report in reports if report.matched}
-        for part in self.parts:
-            if must_match and str(part.path) not in matched:
+        ids = ids_in(cells, self.id_column, "The table")
+        keys, taken = match_keys(ids), {name_key(name): "the table" for name in cells.columns}
+        matched = set()
+        for shelf in self.shelves:
+            _claim_names(shelf, taken)
+            details, any_found = shelf.look_up(keys, ids)
+            cells = cells.hstack(details)
+            matched |= {shelf.source} if any_found else set()
+        self.asked += len(cells)
+        for shelf in self.shelves:
+            if must_match and shelf.source not in matched:
                 raise InputError(
-                    f"No '{self.id_column}' in {part.path} (such as {_examples(part.ids)}) is in "
-                    f"the table (which has {_examples(ids)}). Check that both hold the same kind "
+                    f"No '{self.id_column}' in {shelf.source} (such as {shelf.examples}) is in "
+                    f"the table (which has {examples(ids)}). Check that both hold the same kind "
                     "of id, or name another column with --id."
                 )
-        return cells.hstack(added), reports
+        return cells
+
+    def notes(self, unused: bool = True) -> list[str]:
+        """A line on each file that did not match the tables joined so far one for one."""
+        notes = []
+        for shelf in self.shelves:
+            name, year = shelf.source.name, str(shelf.year or "")
+            if faults := shelf.faults(self.asked, unused):
+                notes.append(f"{name}{'' if year in name else f' ({year})'}: {'; '.join(faults)}.")
+        return notes
 
 
 def load_details(patterns: Sequence[str], id_column: str) -> Details:
     """Read the files once, to be joined to any number of tables."""
-    parts: list[_Part] = []
-    for path in find_files(patterns) if patterns else []:
-        for part in _read_parts(path, id_column, parts):
-            parts.append(part)
-    return Details(id_column, tuple(parts))
+    details, stems = Details(id_column), list[str]()
+    for path in find_files(patterns):
+        for part in read_parts(path, id_column, stems):
+            stored = Path(details.folder.name, f"{len(details.shelves)}.parquet")
+            details.shelves.append(_Shelf.of(part, stored))
+            stems += [
+                name.removesuffix(f"_{part.year}") for name in part.cells.columns if part.year
+            ]
+            del part  # before the next file is read
+    return details
 
 
-def _read_parts(path: Path, id_column: str, earlier: list[_Part]) -> Iterator[_Part]:
-    ids, cells = _read_compactly(path, id_column)
-    for year, rows in _years(cells, path):
-        part_ids, part = (ids, cells) if rows is None else (ids[rows], cells[rows])
-        columns = columns_of(part)
-        if year is not None:
-            columns.pop(_year_column(cells) or "", None)
-            spelt = {name_key(name): name for other in earlier for name in _stems(other)}
-            columns = {
-                f"{spelt.get(name_key(stem), stem)}_{year}": column
-                for name, column in columns.items()
-                for stem in [name.removesuffix(f"_{year}")]
-            }
-        yield _one_row_each(_Part(path, year, part_ids, _keys(part_ids), pl.DataFrame(columns)))
-
-
-def _stems(part: _Part) -> list[str]:
-    return [name.removesuffix(f"_{part.year}") for name in part.cells.columns if part.year]
-
-
-def _read_compactly(path: Path, id_column: str) -> tuple[pl.Series, pl.DataFrame]:
-    ids = []
-    pieces: dict[str, list[pl.Series]] = {}
-    for block in read_blocks(path):
-        block = match_names(block, [id_column])
-        # A copy, so that the ids do not keep the whole block's text alive.
-        ids.append(_ids(block, id_column, str(path)) + "")
-        for name, column in columns_of(block).items():
-            if name != id_column:
-                pieces.setdefault(name, []).append(_compact(column))
-    if not pieces:
-        raise InputError(f"{path} has no column besides '{id_column}', so it adds nothing.")
-    cells = drop_unused(pl.DataFrame({name: _concat(parts) for name, parts in pieces.items()}))
-    style = Style()
-    return pl.concat(ids, rechunk=True), style.pin(cells, style.observe(cells))
-
-
-def _compact(column: pl.Series) -> pl.Series:
-    """The same cells in a byte or two each: small integers, or codes for repeated text."""
-    if column.dtype != pl.String:
-        return column
-    if column.head(FEW).cast(pl.Int32, strict=False).null_count() == column.head(FEW).null_count():
-        integers = column.cast(pl.Int32, strict=False)
-        if integers.cast(pl.String).equals(column):
-            return integers.shrink_dtype()
-    return column.cast(pl.Enum(column.unique().drop_nulls().sort()))
-
-
-def _concat(pieces: list[pl.Series]) -> pl.Series:
-    if all(piece.dtype == pieces[0].dtype for piece in pieces):
-        return pl.concat(pieces, rechunk=True)
-    if all(piece.dtype.is_integer() for piece in pieces):
-        return pl.concat([piece.cast(pl.Int32) for piece in pieces], rechunk=True).shrink_dtype()
-    return _compact(pl.concat([piece.cast(pl.String) for piece in pieces], rechunk=True))
-
-
-def _year_column(cells: pl.DataFrame) -> str | None:
-    for name, column in columns_of(cells).items():
-        if _YEAR_COLUMN.fullmatch(name_key(name)):
-            years = _as_years(column)
-            if years.count() and years.is_between(1900, 2100).all():
-                return name
-    return None
-
-
-def _as_years(column: pl.Series) -> pl.Series:
-    numbers = column if column.dtype.is_numeric() else as_text(column).str.strip_chars()
-    return numbers.cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
-
-
-def _years(cells: pl.DataFrame, path: Path) -> list[tuple[int | None, pl.Series | None]]:
-    """Each year in the file, with its rows; None stands for no year, and for all rows."""
-    name = _year_column(cells)
-    if name is None:
-        named = _YEAR_IN_NAME.findall(path.name)
-        return [(int(named[0]) if len(named) == 1 else None, None)]
-    years = _as_years(columns_of(cells)[name])
-    if years.has_nulls():
-        raise InputError(
-            f"{path}, row {years.is_null().arg_true()[0] + 1}: column '{name}' has no year. "
-            "Fill it in, or remove the row."
-        )
-    found = years.unique().sort().to_list()
-    return [(year, (years == year).arg_true() if len(found) > 1 else None) for year in found]
-
-
-def _one_row_each(part: _Part) -> _Part:
-    keys = part.keys
-    if not keys.has_nulls() and keys.n_unique() == len(keys):
-        return part
-    whole = pl.DataFrame({str(i): column for i, column in enumerate([keys, *part.cells])})
-    first = whole.select(pl.struct(pl.all()).is_first_distinct()).to_series()
-    keep = first & keys.is_not_null()
-    ids, keys = part.ids.filter(keep), keys.filter(keep)
-    if keys.is_duplicated().any():
-        raise InputError(
-            f"{part.path} has differing rows for one id{f' in {part.year}' if part.year else ''} "
-            f"(such as {_examples(ids.filter(keys.is_duplicated()))}), and a join would multiply "
-            "them. Keep one row for each id: add up its buildings, or keep the main one."
-        )
-    return _Part(part.path, part.year, ids, keys, part.cells.filter(keep))
-
-
-def _ids(cells: pl.DataFrame, id_column: str, owner: str) -> pl.Series:
-    if id_column not in cells.columns:
-        raise InputError(
-            f"{owner} has no column '{id_column}' to join on."
-            f"{suggestion(id_column, cells.columns)} Give the id one name in every file."
-        )
-    return as_text(columns_of(cells)[id_column])
-
-
-def _keys(ids: pl.Series) -> pl.Series:
-    keys = ids.to_frame("key").select(id_keys(pl.col("key"))).to_series()
-    return ids if keys.equals(ids) else keys
-
-
-def _find(keys: pl.Series, among: pl.Series) -> pl.Series:
-    """For each key, its row in `among`, or null."""
-    rows = among.to_frame("key").with_row_index("row")
-    return keys.to_frame("key").join(rows, on="key", how="left", maintain_order="left")["row"]
-
-
-def _claim_names(part: _Part, taken: dict[str, str]) -> None:
-    for name in part.cells.columns:
+def _claim_names(shelf: _Shelf, taken: dict[str, str]) -> None:
+    for name in shelf.names:
         if owner := taken.get(name_key(name)):
             raise InputError(
-                f"Column '{name}' is in both {part.path} and {owner}. Remove or rename it in one; "
-                "if the files are for different years, put the year in each file's name."
+                f"Column '{name}' is in both {shelf.source} and {owner}. Remove or rename it in "
+                "one; if the files are for different years, put the year in each file's name."
             )
-    taken.update(dict.fromkeys(map(name_key, part.cells.columns), str(part.path)))
-
-
-def _report(part: _Part, ids: pl.Series, rows: pl.Series) -> JoinReport:
-    unmatched = ids.filter(rows.is_null()).fill_null("a blank id")
-    spare = pl.repeat(True, len(part.ids), eager=True).scatter(rows.drop_nulls(), False)
-    unused = spare.arg_true()
-    return JoinReport(
-        file=str(part.path),
-        year=part.year,
-        matched=len(ids) - len(unmatched),
-        unmatched=len(unmatched),
-        unmatched_examples=tuple(unmatched.head(FEW).unique(maintain_order=True).head(_EXAMPLES)),
-        unused=len(unused),
-        unused_examples=tuple(part.ids[unused.head(_EXAMPLES)]),
-    )
-
-
-def _examples(ids: pl.Series) -> str:
-    return ", ".join(map(repr, ids.drop_nulls().unique(maintain_order=True).head(_EXAMPLES)))
+    taken.update(dict.fromkeys(map(name_key, shelf.names), str(shelf.source)))

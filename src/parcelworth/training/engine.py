@@ -81,12 +81,16 @@ def _trees(count: int, local: str, effort: str) -> tuple[list[Trees], list[Trees
         params, most = tree_params(count, 0.12), max(LARGE_ROWS, count // 2)
         plain = Trees("plain trees", "trend", params, 330, most_rows=most)
         return [plain], [Trees("trees", local, params, 200, huber=3, most_rows=most)]
-    rate, rounds = (0.03, 1500) if effort == "best" else (0.05, 600)
-    params = tree_params(count, rate * (3 if count > LARGE_ROWS else 1))
-    return [Trees("plain trees", MARKET, params, rounds)], [
-        Trees("trees", local, params, rounds, huber=3),
-        Trees("level trees", MARKET, params, rounds, huber=4),
-    ]
+    # Set schedules scored better than early stopping, whose held-out tenth is a noisy judge.
+    care = 2 if effort == "best" else 1
+    haste = (3 if count > LARGE_ROWS else 1) / care
+
+    def trees(name: str, on: str, rate: float, rounds: int) -> Trees:
+        params = tree_params(count, rate * haste) | {"min_data_in_leaf": 12, "lambda_l2": 20.0}
+        return Trees(name, on, params, rounds * care, patience=None, huber=5)
+
+    plain = trees("plain trees", MARKET, 0.06, 450)
+    return [plain], [trees("trees", local, 0.03, 250), trees("level trees", MARKET, 0.04, 300)]
 
 
 def xgboost(count: int, on: str) -> XGBoost:
