@@ -38,9 +38,7 @@ def roll():
     values = pl.read_csv(RUN / "values.csv", infer_schema_length=None)
     new = pl.read_csv(case.file("test"), null_values="NA")["assessed_2018"].is_null()
     width = (values["high"] - values["low"]) / values["value"]
-    print(
-        f"median width: {width.filter(new).median():.1%} new, {width.filter(~new).median():.1%} others"
-    )
+    print(f"range: {width.filter(new).median():.1%} if new, else {width.filter(~new).median():.1%}")
     predict = [
         *PARCELWORTH,
         "predict",

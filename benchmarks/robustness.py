@@ -32,9 +32,7 @@ def planted_faults():
         case.error(Valuer().fit(table, "price", parcels=test).predict(test))
         for table in (sales, spoiled(sales, np.random.default_rng(0)))
     )
-    print(
-        f"king_county: clean {clean:.4f}, with planted faults {dirty:.4f} ({dirty / clean - 1:+.1%})"
-    )
+    print(f"king_county: clean {clean:.4f}, spoiled {dirty:.4f} ({dirty / clean - 1:+.1%})")
 
 
 def undated_parcels():
@@ -43,9 +41,7 @@ def undated_parcels():
     undated = valuer.predict(test.drop("month"))
     for label, month in (("last", sales["month"].max()), ("middle", sales["month"].median())):
         dated = valuer.predict(test.with_columns(month=pl.lit(month).cast(pl.Date)))
-        print(
-            f"singapore, undated against the {label} training month: {np.mean(undated / dated) - 1:+.1%}"
-        )
+        print(f"singapore, undated against the {label} month: {np.mean(undated / dated) - 1:+.1%}")
 
 
 if __name__ == "__main__":

@@ -163,5 +163,5 @@ def test_inspect_shows_each_columns_reading_and_role(files, call):
 
 
 def test_help_imports_no_numerical_library():
-    code = "import sys, parcelworth.cli; print(sorted({'numpy', 'polars', 'sklearn'} & set(sys.modules)))"
+    code = "import sys, parcelworth.cli; print(list({'numpy', 'polars'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,7 +1,9 @@
 """From flags and file names to a Config and tables."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +48,8 @@ def reading(source: str) -> Iterator[None]:
 
 def read_joined(config: Config, *sources: str) -> tuple[list[pl.DataFrame], list[str]]:
     """Each table with the columns of the --join files, and a note on each imperfect match."""
-    tables = [read_cells(source, sheet=config.sheet) for source in sources]
+    with ThreadPoolExecutor() as pool:
+        tables = list(pool.map(partial(read_cells, sheet=config.sheet), sources))
     if not config.join:
         return tables, []
     details = _details(config.join, guess_id(tables[0], config))

@@ -54,11 +54,12 @@ def run_value(
         with reading(train):
             answers = Submission.plan(submission, config, cells, others[0] if others else cells)
             run = fit_model(cells, config, workers, *others)
+        del cells  # a county's text is worth freeing
         model, facts = run.model, run.model.facts
         facts["notes"] = notes + facts["notes"]
         facts |= {"inputs": _hashes([*sources, *config.join]), "simulated": simulated}
 
-        valued = model.intake.widen(others[0]) if others else run.lesson.cells
+        valued = run.lesson.cells
         tally = summary.Tally(model, progress, len(valued))
         with reading(sources[-1]):
             found = model.appraise_all([valued], workers) if others else run.own_values(workers)

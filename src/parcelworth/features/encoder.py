@@ -10,6 +10,7 @@ from parcelworth.schema import Schema
 from parcelworth.schema.columns import Column, Meaning, Role
 from parcelworth.tables import level_keys
 
+MANY_ROWS = 5000  # fewer are looked up sooner in Python than polars could start
 DAYS_A_YEAR = 365.25
 METRES_A_DEGREE = 111_195.0
 
@@ -49,10 +50,13 @@ class Levels:
         return dict(zip(spellings, codes, strict=True))
 
     def codes(self, column: pl.Series) -> Array:
-        cells = column.to_list()
-        known = {cell: 0 if cell is None else self.spellings.get(cell) for cell in set(cells)}
+        cells = column.to_list() if len(column) < MANY_ROWS else None
+        distinct = set(column.unique() if cells is None else cells)
+        known = {cell: 0 if cell is None else self.spellings.get(cell) for cell in distinct}
         if new := [cell for cell, code in known.items() if code is None]:
             known |= self._look_up(new)
+        if cells is None:
+            return column.replace_strict(known, return_dtype=pl.Int32).to_numpy()
         return np.fromiter(map(known.__getitem__, cells), np.int32, len(cells))
 
 

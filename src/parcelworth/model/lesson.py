@@ -19,7 +19,7 @@ from parcelworth.training.owners import number_parcels
 class Lesson:
     """Rows are in an order of their own, so that the file's order changes nothing."""
 
-    cells: pl.DataFrame  # one row for each parcel or sale
+    cells: pl.DataFrame  # what is to be valued: the parcels, or else the training table
     prepared: Prepared
     long_form: LongForm | None
     forecast: bool
@@ -60,7 +60,8 @@ class Lesson:
         rows = replace(rows.take(order), parcel=parcel, answers=answers)
         ordered = bool(name) and schema.is_roll and _ids_run_along_streets(rows, schema)
         price = prepared.target[used]
-        return cls(cells, prepared, long_form, bool(known), encoder, used, rows, price, ordered)
+        valued = cells if parcels is None else parcels
+        return cls(valued, prepared, long_form, bool(known), encoder, used, rows, price, ordered)
 
     @property
     def schema(self) -> Schema:

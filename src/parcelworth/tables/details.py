@@ -30,20 +30,14 @@ class Part:
     cells: pl.DataFrame
 
 
-def read_parts(path: Path, id_column: str, stems: list[str]) -> Iterator[Part]:
-    """`stems` are the yearly columns of earlier files, whose spelling is followed."""
+def read_parts(path: Path, id_column: str) -> Iterator[Part]:
     ids, cells = _read_compactly(path, id_column)
     for year, rows in _years(cells, path):
         part_ids, part = (ids, cells) if rows is None else (ids[rows], cells[rows])
         columns = columns_of(part)
         if year is not None:
             columns.pop(_year_column(cells) or "", None)
-            spelt = {name_key(name): name for name in stems}
-            columns = {
-                f"{spelt.get(name_key(stem), stem)}_{year}": column
-                for name, column in columns.items()
-                for stem in [name.removesuffix(f"_{year}")]
-            }
+            columns = {f"{name.removesuffix(f'_{year}')}_{year}": c for name, c in columns.items()}
         yield _one_row_each(Part(path, year, part_ids, match_keys(part_ids), pl.DataFrame(columns)))
 
 

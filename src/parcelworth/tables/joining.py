@@ -1,7 +1,9 @@
 """Files of further details, added to tables by id. They wait on disk, so memory stays level."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,6 +13,8 @@ from parcelworth.errors import InputError
 from parcelworth.tables.details import Part, examples, ids_in, match_keys, read_parts
 from parcelworth.tables.names import match_names, name_key
 from parcelworth.tables.sources import find_files
+
+TWO_AT_A_TIME = 200 * 2**20  # larger files are read singly, to spare memory
 
 
 @dataclass
@@ -77,11 +81,12 @@ class Details:
         ids = ids_in(cells, self.id_column, "The table")
         keys, taken = match_keys(ids), {name_key(name): "the table" for name in cells.columns}
         matched = set()
-        for shelf in self.shelves:
-            _claim_names(shelf, taken)
-            details, any_found = shelf.look_up(keys, ids)
-            cells = cells.hstack(details)
-            matched |= {shelf.source} if any_found else set()
+        with ThreadPoolExecutor(2) as pool:
+            found = pool.map(lambda shelf: shelf.look_up(keys, ids), self.shelves)
+            for shelf, (details, any_found) in zip(self.shelves, found, strict=True):
+                _claim_names(shelf, taken)
+                cells = cells.hstack(details)
+                matched |= {shelf.source} if any_found else set()
         self.asked += len(cells)
         for shelf in self.shelves:
             if must_match and shelf.source not in matched:
@@ -104,15 +109,20 @@ class Details:
 
 def load_details(patterns: Sequence[str], id_column: str) -> Details:
     """Read the files once, to be joined to any number of tables."""
-    details, stems = Details(id_column), list[str]()
-    for path in find_files(patterns):
-        for part in read_parts(path, id_column, stems):
-            stored = Path(details.folder.name, f"{len(details.shelves)}.parquet")
-            details.shelves.append(_Shelf.of(part, stored))
-            stems += [
-                name.removesuffix(f"_{part.year}") for name in part.cells.columns if part.year
-            ]
-            del part  # before the next file is read
+    details, paths = Details(id_column), find_files(patterns)
+
+    def shelve(number: int) -> list[_Shelf]:
+        parts = enumerate(read_parts(paths[number], id_column))
+        return [_Shelf.of(part, Path(details.folder.name, f"{number}-{i}")) for i, part in parts]
+
+    small = max(path.stat().st_size for path in paths) < TWO_AT_A_TIME
+    with ThreadPoolExecutor(2 if small else 1) as pool:
+        details.shelves = list(chain.from_iterable(pool.map(shelve, range(len(paths)))))
+    # Every year follows the first one's spelling of a column, so that they form one series.
+    spelt: dict[str, str] = {}
+    for shelf in (shelf for shelf in details.shelves if shelf.year):
+        stems = [name.removesuffix(f"_{shelf.year}") for name in shelf.names]
+        shelf.names = [f"{spelt.setdefault(name_key(stem), stem)}_{shelf.year}" for stem in stems]
     return details
 
 

@@ -15,6 +15,7 @@ CLOSE = 0.1  # `confidence` is the chance of a value within this share of the pr
 NORMAL_REACH = 1.645  # half the width of a 90% interval, in standard deviations
 GRID = np.linspace(0, 1, 201)
 PARTS = 3
+STEADY_ROWS = 30_000  # with this many, one part's trees are as good as the average of all
 ROWS_A_TIER = 600
 
 
@@ -91,6 +92,7 @@ class Calibration:
         for k in range(PARTS):
             others = Shapes.fit(miss[part != k], size[part != k])
             unseen[:, part == k] = others.spread(size[part == k], 0.0)
+        sizers = sizers[: 1 if len(rows) > STEADY_ROWS else None]
         return cls(sizers, usual, Shapes.fit(miss, size)), Spread(*unseen)
 
     def size(self, rows: Rows) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from parcelworth.features.rows import STRANGER, Array, Rows
+from parcelworth.features.rows import STRANGER, Array, Rows, batches
 from parcelworth.schema.columns import Meaning
 from parcelworth.tables import id_keys
 from parcelworth.training.folds import NO_FOLD
@@ -20,14 +20,18 @@ def keys_of(ids: pl.Series) -> pl.Series:
 
 def fingerprints(rows: Rows) -> Array:
     """A hash of each row's description that is the same on every machine and in every release."""
-    columns = [feature.values for feature in rows.features.values()]
-    columns += [] if rows.xy is None else list(rows.xy.T.round())
-    described = np.array(columns, np.float32).reshape(len(columns), len(rows))
-    described = np.where(np.isnan(described), np.float32(-7.7e30), described + 0)
-    total = np.zeros(len(rows), np.uint64)
-    for bits in described.view(np.uint32):
-        total = (total ^ (total >> np.uint64(29)) ^ bits) * np.uint64(0x9E3779B97F4A7C15)
-    return total
+    # Of a yearly series, the latest year is description enough.
+    latest = {(name if f.is_place else f.sources): f.values for name, f in rows.features.items()}
+    columns = [*latest.values(), *([] if rows.xy is None else rows.xy.T.round())]
+    prints = np.zeros(len(rows), np.uint64)
+    for part in batches(len(rows), 20_000):
+        total = prints[part]
+        described = np.array([column[part] for column in columns], np.float32)
+        described = np.where(np.isnan(described), np.float32(-7.7e30), described + 0)
+        for bits in described.view(np.uint32):
+            total = (total ^ (total >> np.uint64(29)) ^ bits) * np.uint64(0x9E3779B97F4A7C15)
+        prints[part] = total
+    return prints
 
 
 def number_parcels(ids: pl.Series | None, rows: Rows, price: Array) -> tuple[Array, Array]:

@@ -1,8 +1,6 @@
 """The default engine for rolls: a change, not a level."""
 
-from typing import Any
-
-from parcelworth.features.history import History
+from parcelworth.features.history import ORDER, History
 from parcelworth.features.neighbours import AgainstNeighbours, LocalGrowth, parts_of
 from parcelworth.features.peers import Peers
 from parcelworth.features.rows import Rows, Step
@@ -20,7 +18,7 @@ from parcelworth.learners.growth import GrowthTrees
 from parcelworth.learners.learner import Learner
 from parcelworth.learners.projection import MarketGrowth
 from parcelworth.training.blend import evenly, stack
-from parcelworth.training.engine import SMALL_ROWS, tree_params, tuning_of, xgboost
+from parcelworth.training.engine import tree_params, tuning_of, xgboost
 from parcelworth.training.recipe import Recipe
 
 LARGE_ROWS = 100_000
@@ -28,24 +26,30 @@ HINTS = [IS_NEW, WORK, GROWTH, *EXPECTED.values(), REMAINDER, "(total peers' sca
 
 
 def roll_engine(rows: Rows, history: History, scale: Scale, metric: str, effort: str) -> Recipe:
-    count, quick, by_value = len(rows), effort == "quick", metric != "rmsle"
+    count, quick = len(rows), effort == "quick"
     lean = quick or (count > LARGE_ROWS and effort == "standard")
-    parts = parts_of(history.transform(rows.take(slice(1))))
     steps: list[Step] = [LocalGrowth(scale), AgainstNeighbours()]
-    steps += [Peers(part, scale) for part in (parts[:1] if lean else parts)]
+    parts = parts_of(history.transform(rows.take(slice(1))))
+    # Peers are dear, and worth most where it is known who lies next door.
+    adjacent = rows.xy is not None or ORDER in rows.features
+    steps += [Peers(part, scale) for part in parts[: int(adjacent) if lean else None]]
     steps.append(Carried("carried", scale=scale))
 
-    def trees(name: str, on: str, rate: float, rounds: int, **settings: Any) -> GrowthTrees:
-        params = tree_params(count, rate) | settings.pop("params", {})
-        patience = None if count <= SMALL_ROWS else 40
-        return GrowthTrees(name, on, params, rounds, patience, by_value=by_value, **settings)
+    def trees(name: str, on: str, rate: float, rounds: int, huber: float | None) -> GrowthTrees:
+        params = tree_params(count, rate) | ({"max_bin": 63} if lean else {})
+        if huber is None and metric == "rmse":
+            params |= {"objective": "poisson", "learning_rate": 2 * rate}
+        return GrowthTrees(name, on, params, rounds, None, huber, by_value=metric != "rmsle")
 
-    steps.append(trees("trees", "carried", *((0.25, 60) if quick else (0.1, 250)), huber=5))
-    if not lean:
-        steps.append(WithPeers("peers", "carried"))
-        steps.append(trees("peer trees", "peers", 0.1, 250, huber=5))
-        mean = {"objective": "poisson", "learning_rate": 0.1} if metric == "rmse" else {}
-        steps.append(trees("mean trees", "peers", 0.05, 150, params=mean))
+    if lean:
+        steps.append(trees("trees", "carried", *((0.3, 50) if quick else (0.16, 130)), huber=6))
+    else:
+        steps += [
+            trees("trees", "carried", 0.1, 220, huber=5),
+            WithPeers("peers", "carried"),
+            trees("peer trees", "peers", 0.1, 220, huber=5),
+            trees("mean trees", "peers", 0.05, 150, huber=None),
+        ]
     tuning = []
     if effort == "best":
         steps.append(xgboost(count, "carried"))
