@@ -63,7 +63,8 @@ def catboost(train, y, test, case):
     from catboost import CatBoostRegressor
 
     dates = list(train.select_dtypes("datetime"))
-    text = [name for name in train.select_dtypes(exclude=["number", "bool"]) if name not in dates]
+    words = pd.concat([train, test]).select_dtypes(exclude=["number", "bool"])
+    text = [name for name in words if name not in dates]
 
     def plain(table):
         days = {name: (table[name] - pd.Timestamp(0)).dt.days for name in dates}

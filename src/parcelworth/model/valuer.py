@@ -4,11 +4,10 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from parcelworth.errors import InputError
 from parcelworth.features.rows import Array
@@ -70,7 +69,7 @@ class Valuer(RegressorMixin, BaseEstimator):
 
         With `parcels`, only the columns that they have are used, and the sale date.
         """
-        cells, settings = as_cells(X), self._settings()
+        cells, settings = _table(X), self._settings()
         self.n_features_in_ = cells.width
         cells, settings["target"] = _with_target(cells, y, settings.get("target"))
         parcels = None if parcels is None else as_cells(parcels)
@@ -121,7 +120,7 @@ class Valuer(RegressorMixin, BaseEstimator):
 
     def _cells(self, X: Any) -> pl.DataFrame:
         check_is_fitted(self)
-        cells = as_cells(X)
+        cells = _table(X)
         width = getattr(self, "n_features_in_", cells.width)
         if cells.columns[:1] == ["x0"] and cells.width != width:
             raise InputError(
@@ -153,6 +152,12 @@ class Valuer(RegressorMixin, BaseEstimator):
         return tags
 
 
+def _table(X: Any) -> pl.DataFrame:
+    if not isinstance(X, list | tuple | str | Path | pl.LazyFrame) and not hasattr(X, "columns"):
+        X = check_array(X, dtype=None, ensure_all_finite=False)
+    return as_cells(X)
+
+
 def _with_target(cells: pl.DataFrame, y: Any, named: str | None) -> tuple[pl.DataFrame, str]:
     if isinstance(y, str):
         return cells, y
@@ -160,7 +165,7 @@ def _with_target(cells: pl.DataFrame, y: Any, named: str | None) -> tuple[pl.Dat
         raise InputError("Valuer requires y to be passed, but the target y is None.")
     if isinstance(name := getattr(y, "name", None), str) and name:
         y = y.to_frame()
-    prices = as_cells(y if hasattr(y, "columns") else np.asarray(y).reshape(len(np.asarray(y)), -1))
+    prices = as_cells(y if hasattr(y, "columns") else column_or_1d(y, warn=True)[:, None])
     if prices.shape != (len(cells), 1):
         raise InputError(f"y must be one column of {len(cells)} prices, not {prices.shape}.")
     name = prices.columns[0] if hasattr(y, "columns") else named or "target"

@@ -1,5 +1,7 @@
 """The default engine for rolls: a change, not a level."""
 
+from typing import Any
+
 from parcelworth.features.history import ORDER, History
 from parcelworth.features.neighbours import AgainstNeighbours, LocalGrowth, parts_of
 from parcelworth.features.peers import Peers
@@ -35,20 +37,22 @@ def roll_engine(rows: Rows, history: History, scale: Scale, metric: str, effort:
     steps += [Peers(part, scale) for part in parts[: int(adjacent) if lean else None]]
     steps.append(Carried("carried", scale=scale))
 
-    def trees(name: str, on: str, rate: float, rounds: int, huber: float | None) -> GrowthTrees:
-        params = tree_params(count, rate) | ({"max_bin": 63} if lean else {})
-        if huber is None and metric == "rmse":
-            params |= {"objective": "poisson", "learning_rate": 2 * rate}
+    def trees(name: str, on: str, rounds: int, huber: float | None, **params: Any) -> GrowthTrees:
+        params = tree_params(count, 0.1) | {"max_bin": 63} | params
         return GrowthTrees(name, on, params, rounds, None, huber, by_value=metric != "rmsle")
 
     if lean:
-        steps.append(trees("trees", "carried", *((0.3, 50) if quick else (0.16, 130)), huber=6))
+        rounds, rate = (50, 0.3) if quick else (130, 0.16)
+        steps.append(trees("trees", "carried", rounds, 6, learning_rate=rate))
     else:
+        # Random split points smooth over the few huge changes that every roll has.
+        random = {"extra_trees": True, "min_data_in_leaf": 5, "feature_fraction": 0.5}
+        mean = {"objective": "poisson"} if metric == "rmse" else {"learning_rate": 0.06}
         steps += [
-            trees("trees", "carried", 0.1, 220, huber=5),
+            trees("trees", "carried", 220, 5, max_bin=127),
             WithPeers("peers", "carried"),
-            trees("peer trees", "peers", 0.1, 220, huber=5),
-            trees("mean trees", "peers", 0.05, 150, huber=None),
+            trees("peer trees", "peers", 250, 15, **random),
+            trees("mean trees", "carried", 250, None, lambda_l2=20.0, **random, **mean),
         ]
     tuning = []
     if effort == "best":
