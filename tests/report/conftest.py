@@ -10,6 +10,7 @@ import pytest
 from parcelworth import Config, load, read_table, simulate_roll, simulate_sales
 from parcelworth.cli import main
 from parcelworth.cli.value import run_value
+from parcelworth.simulate.files import SALES_NOTE
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -27,9 +28,11 @@ def run(*words):
 
 
 def valued(folder, table, target, simulated=False):
-    file, out = folder / "train.csv", folder / "out"
+    file, out = folder / "sales.csv", folder / "out"
+    if simulated:
+        (folder / "README.txt").write_text(SALES_NOTE, encoding="utf-8")
     table.write_csv(file)
-    run_value(str(file), None, Config(target=target, effort="quick"), out, simulated=simulated)
+    run_value(str(file), None, Config(target=target, effort="quick"), out)
     return SimpleNamespace(
         table=table,
         file=file,

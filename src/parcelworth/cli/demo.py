@@ -14,5 +14,4 @@ def run_demo(out: Path) -> None:
     town, data = simulate_sales(SALES), out / "simulated-town"
     write_sales(town, data)
     say(f"A SIMULATED town: {SALES:,} sales and {len(town.parcels):,} parcels, in {data}.", "")
-    files = (str(data / name) for name in ("sales.csv", "parcels.csv"))
-    run_value(next(files), next(files), Config(target="sale_price"), out, simulated=True)
+    run_value(str(data / "sales.csv"), str(data / "parcels.csv"), Config(target="sale_price"), out)

@@ -16,6 +16,7 @@ from parcelworth.model.file import save_model
 from parcelworth.model.fitting import Run, fit_model
 from parcelworth.report import report_page, write_workbook
 from parcelworth.schema import Config
+from parcelworth.simulate import is_simulated
 from parcelworth.tables import atomic_folder, find_files, refuse_overwrite, write_table
 from parcelworth.training.workers import open_workers
 
@@ -39,7 +40,6 @@ def run_value(
     *,
     submission: str | None = None,
     cluster: str | None = None,
-    simulated: bool = False,
 ) -> None:
     sources = [train, *filter(None, [parcels])]
     refuse_overwrite([*sources, *config.join, submission], [out / name for name in OUTPUTS])
@@ -57,6 +57,7 @@ def run_value(
         del cells  # a county's text is worth freeing
         model, facts = run.model, run.model.facts
         facts["notes"] = notes + facts["notes"]
+        simulated = any(map(is_simulated, find_files(train)))
         facts |= {"inputs": _hashes([*sources, *config.join]), "simulated": simulated}
 
         valued = run.lesson.cells

@@ -125,7 +125,7 @@ def _fit_ridge(
         moment += (target[part] * root) @ scaled
     total = weight @ target**2 + 1e-12
     kind_of = np.unique(kinds, return_inverse=True)[1]
-    penalty = np.full(len(kinds), 10.0)
+    penalty, lent = np.full(len(kinds), 10.0), 0.3 + 400 / len(target)
     for _ in range(8):
         inverse = np.linalg.inv(gram + np.diag(penalty[block_of]))
         beta = inverse @ moment
@@ -134,7 +134,7 @@ def _fit_ridge(
         unexplained = max(total - 2 * beta @ moment + beta @ gram @ beta, total * 1e-6)
         noise = unexplained / max(weight.sum() - freedom.sum(), 1)
         pooled = np.bincount(kind_of, energy) / (np.bincount(kind_of, freedom) + 1e-9)
-        variance = (energy + 0.3 * pooled[kind_of]) / (freedom + 0.3)
+        variance = (energy + lent * pooled[kind_of]) / (freedom + lent)
         penalty = np.clip(noise / (variance + 1e-15), 0.01 + len(target) * 1e-6, 1e7)
     root = np.linalg.inv(np.linalg.cholesky(gram + np.diag(penalty[block_of]))).T
     return root @ (root.T @ moment), root.astype(np.float32)

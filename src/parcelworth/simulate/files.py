@@ -48,6 +48,13 @@ def write_roll(roll: Roll, folder: str | Path) -> None:
     _write(tables, ROLL_NOTE, folder)
 
 
+def is_simulated(path: Path) -> bool:
+    """Whether a file is one that the note beside it lists as simulated."""
+    note = path.with_name("README.txt")
+    text = note.read_text(encoding="utf-8", errors="replace") if note.is_file() else ""
+    return text in (SALES_NOTE, ROLL_NOTE) and f"\n{path.name} " in text
+
+
 def _write(
     tables: Mapping[str, pl.DataFrame | Iterable[pl.DataFrame]], note: str, folder: str | Path
 ) -> None:

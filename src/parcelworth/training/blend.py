@@ -9,7 +9,7 @@ from parcelworth.features.rows import Array
 from parcelworth.features.scale import Scale
 
 NEGLIGIBLE = 0.03  # a lighter member is not worth its time in every later valuation
-STEADYING = 4.0  # pull toward even weights, which fades as rows grow
+STEADYING = 25.0  # the pull toward the usual weights, which fades as rows grow
 MOST_ROWS = 60_000
 
 
@@ -41,20 +41,27 @@ class HeldOut:
 Blender = Callable[[HeldOut, Scale, str], Blend]
 
 
-def stack(held: HeldOut, scale: Scale, metric: str) -> Blend:
-    """Weights that are not negative and sum to one, and a shift, that minimise the metric."""
-    blend = _best_blend(held, list(held.estimates), scale, metric)
-    kept = [name for name, weight in blend.weights.items() if weight > NEGLIGIBLE]
-    return blend if len(kept) == len(blend.weights) else _best_blend(held, kept, scale, metric)
+def stack(
+    held: HeldOut, scale: Scale, metric: str, prior: Mapping[str, float] | None = None
+) -> Blend:
+    """Weights that are not negative and sum to one, and a shift, that minimise the metric.
+
+    Few rows cannot settle them, so they are drawn toward `prior`, or else toward even weights.
+    """
+    usual = {name: prior.get(name, 1e-9) if prior else 1.0 for name in held.estimates}
+    blend = _best_blend(held, usual, scale, metric)
+    kept = {name: usual[name] for name, weight in blend.weights.items() if weight > NEGLIGIBLE}
+    return blend if len(kept) == len(usual) else _best_blend(held, kept, scale, metric)
 
 
 def evenly(held: HeldOut, scale: Scale, metric: str) -> Blend:
     return Blend(dict.fromkeys(held.estimates, 1 / len(held.estimates)))
 
 
-def _best_blend(held: HeldOut, names: list[str], scale: Scale, metric: str) -> Blend:
+def _best_blend(held: HeldOut, usual: dict[str, float], scale: Scale, metric: str) -> Blend:
     from scipy.optimize import minimize
 
+    names = list(usual)
     members, count = np.column_stack([held.estimates[name] for name in names]), len(names)
     # Later sales have a shift of their own: one surprise in the market says nothing of the next.
     unit = np.abs(members - scale.forward(held.price)[:, None]).mean(axis=0).min() + 1e-12
@@ -62,16 +69,16 @@ def _best_blend(held: HeldOut, names: list[str], scale: Scale, metric: str) -> B
     weight = np.where(held.later, 2.0, 1.0)
     weight /= weight.sum()
     loss = _loss(metric, scale, held.price, weight)
-    even = np.append(np.full(count, 1 / count), [0, 0])
+    start = np.array([*usual.values(), 0, 0]) / sum(usual.values())
     alone = [loss(member)[0] for member in members.T]
     best = min(alone) + 1e-300
 
     def objective(point: Array) -> tuple[float, Array]:
         value, slope = loss(inputs @ point)
-        pull = STEADYING / len(weight) * (point - even)
-        return value / best + pull @ (point - even), slope @ inputs / best + 2 * pull
+        pull = STEADYING / len(weight) * (point - start)
+        return value / best + pull @ (point - start), slope @ inputs / best + 2 * pull
 
-    on_weights = (even > 0).astype(float)
+    on_weights = np.append(np.ones(count), [0, 0])
     point = minimize(
         objective,
         np.eye(count + 2)[np.argmin(alone)],

@@ -1,5 +1,6 @@
 """The default engine for sales: smooth structure first, then comparables, then trees."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,15 @@ from parcelworth.learners.places import PlaceEffects
 from parcelworth.learners.process import ExactProcess
 from parcelworth.learners.trees import Trees
 from parcelworth.learners.trend import Trend
+from parcelworth.training.blend import stack
 from parcelworth.training.recipe import Recipe, Span, Tuning
 
 SMALL_ROWS = 3000  # the exact process costs the cube of the rows
 LARGE_ROWS = 60_000
 FEWEST_LOCATED = 60
 TRIALS = 15
+# What usually does best on a small table, whose own rows say little about the weights.
+SMALL_WEIGHTS = {"exact process": 0.5, "plain trees": 0.3, "trees": 0.1, "kriging": 0.1}
 KRIGING = {"quick": (16, 16), "standard": (40, 60), "best": (64, 120)}  # neighbours, learning steps
 
 
@@ -41,7 +45,8 @@ def tree_params(count: int, rate: float) -> dict[str, Any]:
 
 def sales_engine(rows: Rows, scale: Scale, effort: str) -> Recipe:
     count, quick, best = len(rows), effort == "quick", effort == "best"
-    located = rows.xy is not None and np.count_nonzero(~np.isnan(rows.xy[:, 0])) >= FEWEST_LOCATED
+    mapped = 0 if rows.xy is None else int(np.count_nonzero(~np.isnan(rows.xy[:, 0])))
+    located = mapped >= FEWEST_LOCATED
     local = "kriging" if located else "places"
     kriging = Kriging(local, "trend", "places", *KRIGING[effort])
 
@@ -51,7 +56,7 @@ def sales_engine(rows: Rows, scale: Scale, effort: str) -> Recipe:
     if not quick and count <= SMALL_ROWS * (2 if best else 1):
         steps.append(ExactProcess("exact process", MARKET))
     steps += [PlaceEffects("places", "trend"), ForTrees()]
-    before, after = _trees(count, local, effort)
+    before, after = _trees(count, local, effort, mapped > 0.7 * count)
     steps += [*before, *([kriging] if located else []), *after]
     if not quick:
         steps.append(Net("net", local))
@@ -61,12 +66,13 @@ def sales_engine(rows: Rows, scale: Scale, effort: str) -> Recipe:
     members = [step.name for step in steps if isinstance(step, Learner)]
     folds = 3 if quick or (count > LARGE_ROWS and not best) else 5
     tuning = tuning_of("trees", count) if best else []
+    blender = partial(stack, prior=SMALL_WEIGHTS if "exact process" in members else None)
     return Recipe(
-        "default", scale, steps, members, hints=list(SUMMARIES), folds=folds, tuning=tuning
+        "default", scale, steps, members, blender, hints=list(SUMMARIES), folds=folds, tuning=tuning
     )
 
 
-def _trees(count: int, local: str, effort: str) -> tuple[list[Trees], list[Trees]]:
+def _trees(count: int, local: str, effort: str, mapped: bool) -> tuple[list[Trees], list[Trees]]:
     """Trees that see only the property, and trees that also see its comparable sales."""
     if effort == "quick":
         params = tree_params(count, 0.12)
@@ -74,7 +80,9 @@ def _trees(count: int, local: str, effort: str) -> tuple[list[Trees], list[Trees
     if count <= SMALL_ROWS:
         # A tenth of a small table cannot say when to stop, so slow trees run for a set time.
         slow = tree_params(count, 0.025) | {"feature_fraction": 0.25, "bagging_fraction": 0.7}
-        on_formula = Trees("formula trees", "formula", tree_params(count, 0.05), huber=1.5)
+        on_formula = Trees(
+            "formula trees", "formula", tree_params(count, 0.05), 800, None, huber=1.5
+        )
         plain = Trees("plain trees", MARKET, slow, 500, patience=None, huber=2)
         return [on_formula, plain], [Trees("trees", local, slow, 160, patience=None, huber=2)]
     if count > LARGE_ROWS and effort == "standard":
@@ -82,7 +90,7 @@ def _trees(count: int, local: str, effort: str) -> tuple[list[Trees], list[Trees
         plain = Trees("plain trees", "trend", params, 330, most_rows=most)
         return [plain], [Trees("trees", local, params, 200, huber=3, most_rows=most)]
     # Set schedules scored better than early stopping, whose held-out tenth is a noisy judge.
-    care = 2 if effort == "best" else 1
+    care = 2 if effort == "best" or not mapped else 1  # without a map, trees do most of the work
     haste = (3 if count > LARGE_ROWS else 1) / care
 
     def trees(name: str, on: str, rate: float, rounds: int) -> Trees:
