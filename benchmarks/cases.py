@@ -43,6 +43,7 @@ class Case:
 
     def error(self, values):
         answers, metric = self.answers.astype(float), self.facts["metric"]
+        values = np.nan_to_num(values, nan=np.nanmedian(values))  # a row left unvalued still counts
         if metric == "rmsle":
             values, answers = np.log1p(np.maximum(values, 0)), np.log1p(answers)
         miss = values - answers

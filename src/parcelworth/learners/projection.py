@@ -1,6 +1,6 @@
 """The whole roll's growth, year by year, projected into a year that has no values yet."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from parcelworth.features.rows import MARKET, Array, Rows, learned, number
 from parcelworth.features.scale import Scale
 from parcelworth.learners.market import MarketIndex, fit_index
 
+SURPRISE = 0.04  # a year; a few calm years do not show that the next will be calm
 OBSERVATIONS = 500  # how many sales a year's median is treated as being worth
 
 
@@ -26,7 +27,9 @@ class MarketGrowth:
         yearly = [np.nanmedian(change[rows.time == time]) for time in times]
         levels = np.repeat(np.nancumsum([0, *yearly]), OBSERVATIONS)
         at = np.repeat([times[0] - 1, *times], OBSERVATIONS)
-        self.index_ = fit_index(at, levels, np.ones(len(at)))
+        index = fit_index(at, levels, np.ones(len(at)))
+        ahead = np.maximum(index.times - index.last_sale, 0)
+        self.index_ = replace(index, doubts=index.doubts + SURPRISE**2 * ahead)
         return self.transform(rows)
 
     def transform(self, rows: Rows) -> Rows:

@@ -9,6 +9,7 @@ import numpy as np
 from parcelworth.features.groups import inner_folds
 from parcelworth.features.rows import Array, Reasons, Rows, learned, recent_sample
 from parcelworth.learners.learner import Learner
+from parcelworth.learners.paths import Paths
 
 if TYPE_CHECKING:
     from lightgbm import Booster
@@ -81,7 +82,7 @@ class Trees(Learner):
         if exact:
             parts = np.asarray(self.booster.predict(matrix, pred_contrib=True, num_threads=1))
         else:
-            parts = self._along_paths(matrix)
+            parts = self._paths.credits(self.booster.predict(matrix, pred_leaf=True, num_threads=1))
         return rows.credit(self.inputs, parts[:, : len(self.inputs)])
 
     @property
@@ -99,42 +100,6 @@ class Trees(Learner):
         columns += [rows.features[name].score for name in self.scored_]  # type: ignore[misc]
         return np.array(columns or [np.zeros(len(rows))], np.float32).T
 
-    def _along_paths(self, matrix: Array) -> Array:
-        """Credit each split with the change it makes on the way to the leaf (Saabas's method)."""
-        from scipy.sparse import csr_array
-
-        first_leaf, by_leaf = self._leaf_credits
-        leaves = np.asarray(self.booster.predict(matrix, pred_leaf=True, num_threads=1))
-        leaves = leaves.reshape(len(matrix), -1) + first_leaf
-        starts = np.arange(0, leaves.size + 1, leaves.shape[1])
-        shape = (len(matrix), len(by_leaf))
-        return (
-            csr_array((np.ones(leaves.size, np.float32), leaves.ravel(), starts), shape) @ by_leaf
-        )
-
     @cached_property
-    def _leaf_credits(self) -> tuple[Array, Array]:
-        """Where each tree's leaves start, and for every leaf each feature's credit."""
-        trees = [_credits(text, len(self.inputs)) for text in self.model_.split("\nTree=")[1:]]
-        return np.cumsum([0, *map(len, trees[:-1])]), np.concatenate(trees)
-
-
-def _credits(tree: str, width: int) -> Array:
-    fields = dict(line.split("=", 1) for line in tree.split("\n\n")[0].splitlines()[1:])
-    left, right, feature, counts = (
-        list(map(int, fields[key].split()))
-        for key in ("left_child", "right_child", "split_feature", "leaf_count")
-    )
-    # Splits first, then the leaves backwards, so that LightGBM's negative numbers index them.
-    value = [0.0] * len(left) + list(map(float, fields["leaf_value"].split()))[::-1]
-    count = [0] * len(left) + counts[::-1]
-    for node in reversed(range(len(left))):
-        a, b = left[node], right[node]
-        count[node] = count[a] + count[b]
-        value[node] = (value[a] * count[a] + value[b] * count[b]) / max(count[node], 1)
-    credits = np.zeros((len(value), max(width, 1)), np.float32)
-    for node in range(len(left)):
-        for child in (left[node], right[node]):
-            credits[child] = credits[node]
-            credits[child, feature[node]] += value[child] - value[node]
-    return credits[len(left) :][::-1]
+    def _paths(self) -> Paths:
+        return Paths.of(self.model_, len(self.inputs))

@@ -15,6 +15,7 @@ UNSEEN = "unseen category"
 MISSING = "key field missing"
 
 KEY = 0.04  # a column that moves log value by this much is a key field
+RARE = 0.01  # where blanks were commoner in training, the calibration has allowed for them
 MATTERS = 0.004
 ROLL_LIMIT = 0.05
 FAR = 0.3  # standard deviations past the smallest or largest training figure
@@ -37,6 +38,7 @@ class Support:
     unseen: Array  # for categories, the code of a new level; NaN for numbers
     location: float  # its importance
     box: Array | None  # corners of the map
+    unmapped: float  # the share of training rows without coordinates
     lonely: float  # a distance to the neighbours that few training sales exceed
     place: str | None  # the finest place that usually has several sales
     place_counts: Array
@@ -77,6 +79,7 @@ class Support:
             box=None
             if rows.xy is None
             else np.array([np.nanmin(rows.xy, 0), np.nanmax(rows.xy, 0)]),
+            unmapped=1.0 if rows.xy is None else float(np.isnan(rows.xy[:, 0]).mean()),
             lonely=float(np.nanquantile(reach, 0.99, method="lower")),
             place=place,
             place_counts=counts,
@@ -121,13 +124,17 @@ class Support:
             beyond = np.maximum(rows.xy - self.box[1], self.box[0] - rows.xy).max(axis=1)
             beyond /= np.ptp(self.box, axis=0).max() + 1e-9
             yield OUTSIDE, LOCATION, beyond > 0.05, (self.location + 0.1) ** 2 * 5 * beyond
-            yield MISSING, "coordinates", ~located, (self.location / 2) ** 2
+            yield (
+                MISSING,
+                "coordinates",
+                ~located,
+                (self.location / 2) ** 2 * (self.unmapped < RARE),
+            )
         if self.period and rows.time is not None:
             early = self.period[0] - rows.time
             odd = (early > 0.25) | (rows.time > self.period[1] + FARTHEST_FORECAST)
             yield OUTSIDE, "date", odd, (0.05 * np.maximum(early, 0)) ** 2
 
-        # Where training saw the like, the calibration has already allowed for it.
         is_place = np.array([rows.features[name].is_place for name in self.names], bool)
         redundant = is_place & (located[:, None] | (np.array(self.names) != self.place))
         unseen = (values == self.unseen) & matters & ~redundant
@@ -135,6 +142,6 @@ class Support:
             yield UNSEEN, self.names[j], unseen[:, j], (self.importance[j] / 2) ** 2
         absent = blank & ~redundant & (self.blank_shares < 0.5)
         for j in np.flatnonzero(absent.any(axis=0)):
-            added = self.importance[j] ** 2 * (self.blank_shares[j] < 0.01)
+            added = self.importance[j] ** 2 * (self.blank_shares[j] < RARE)
             if self.importance[j] > KEY:
                 yield MISSING, self.names[j], absent[:, j], added
