@@ -51,7 +51,7 @@ def test_the_kernels_gradient_matches_finite_differences():
     kernel = Kernel.start(1.0, np.full(3, 0.5))
 
     def loss(packed):
-        mean, variance, _ = Kernel(packed).estimate(huddle)
+        mean, variance = Kernel(packed).estimate(huddle)
         square = (huddle.residual[:, 0] - mean.astype(float)) ** 2 / variance
         return np.mean(np.log(variance) / 2 + (FREEDOM + 1) / 2 * np.log1p(square / FREEDOM))
 

@@ -104,3 +104,21 @@ def test_a_rolls_explanation_adds_up_and_says_what_changed():
     changes = {change.column: change for change in explanations[0].changes}
     assert changes["building_area"].after - changes["building_area"].before == 400
     assert changes["value"].before == grown["assessed_2018"][0]
+
+
+def test_the_markets_rise_is_a_reason_and_the_typical_property_stays_put(valuer, town):
+    parcel = town.parcels.join(town.sales, on="parcel_id", how="anti")[0]
+    days = pl.DataFrame({"sale_date": ["2020-03-01", "2024-11-01"]})
+    early, late = valuer.explain(parcel.join(days, how="cross"))
+    time = [{r.column: r.amount for r in found.reasons}["market time"] for found in (early, late)]
+    assert late.value > 1.15 * early.value
+    assert late.base == pytest.approx(early.base, rel=1e-4)
+    assert time[1] - time[0] == pytest.approx(late.value - early.value, rel=0.25)
+
+
+def test_flats_that_look_alike_and_have_no_ids_are_each_others_comparables():
+    rng = np.random.default_rng(0)
+    flats = pl.DataFrame({"floor_area": np.repeat(np.arange(50, 110), 5)})
+    price = flats["floor_area"] * 3000 * rng.lognormal(0, 0.05, 300)
+    (found,) = Valuer(effort="quick").fit(flats, price.alias("price")).explain(flats[100])
+    assert [sale.traits["floor_area"] for sale in found.comparables[:5]] == [70] * 5

@@ -163,3 +163,29 @@ def test_a_real_long_roll_with_hidden_values_beats_median_growth(data):
         simple=(pl.col("before") * growth - value).abs().mean(),
     ).row(0)
     assert ours < simple
+
+
+def test_a_roll_of_totals_alone_still_follows_additions_and_demolitions(train, ordinary):
+    steady = train.filter(pl.col("building_area_2019") == pl.col("building_area_2018"))
+    valuer = Valuer(effort="quick").fit(steady.drop("^(land|building)_value_.*$"), "TARGET")
+    before = valuer.predict(ordinary)
+    larger, razed = (
+        valuer.predict(ordinary.with_columns(pl.col("building_area_2019") * k)) for k in (1.5, 0)
+    )
+    assert np.median(larger / before) > 1.15
+    assert np.median(razed / before) < 0.45
+
+
+def test_a_value_from_years_ago_is_brought_up_to_date():
+    rng = np.random.default_rng(0)
+    first = rng.lognormal(12, 0.4, 400)
+    years = {
+        f"assessed_{2020 + k}": (first * 1.1**k * rng.normal(1, 0.01, 400)).round()
+        for k in range(4)
+    }
+    table = pl.DataFrame(years)
+    valuer = Valuer(effort="quick").fit(table[:300], "assessed_2023")
+    lapsed = table[300:].with_columns(assessed_2021=None, assessed_2022=None)
+    assert np.median(valuer.predict(lapsed) / table["assessed_2023"][300:]) == pytest.approx(
+        1, abs=0.02
+    )

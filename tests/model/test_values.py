@@ -124,6 +124,8 @@ def test_intervals_widen_with_the_distance_past_the_last_sale(valuer, town):
         ({"living_area": 0}, "key field missing: living_area"),
         ({"style": "Yurt"}, "unseen category: style"),
         ({"lat": pl.col("lat") + 1}, "few comparables; outside the training range: location"),
+        ({"condition": "Ruin"}, "unseen category: condition"),
+        ({"year_built": 19999}, "outside the training range: year_built"),
         ({"lat": 0, "lon": 0}, "key field missing: coordinates"),
     ],
 )
@@ -193,3 +195,29 @@ def test_best_effort_tunes_and_adds_members(monkeypatch, tmp_path):
     assert {"xgboost", "wide net"} <= set(facts["members"])
     assert sum(note.startswith("Tuned") for note in facts["notes"]) == 2
     assert facts["validation"]["rows"] < 0.75 * len(sales)
+
+
+def test_the_filter_judges_a_row_the_same_alone_and_in_a_table(small_town):
+    where = "living_area > 0.7 * AVG(living_area) AND living_area < 9000 AND garage_spaces >= 0"
+    valuer = Valuer(effort="quick", config={"where": where}).fit(small_town.sales, "sale_price")
+    rows = [
+        small_town.parcels.row(0, named=True) | change
+        for change in (
+            {"living_area": 500, "garage_spaces": None},
+            {"living_area": 2000, "garage_spaces": None},
+            {"living_area": "big"},
+        )
+    ]
+    together = valuer.appraise(rows)
+    assert together["value"].is_null().to_list() == [True, False, True]
+    assert together.equals(pl.concat(valuer.appraise([row]) for row in rows))
+
+
+def test_row_numbers_as_ids_tell_a_resurveyed_parcel_from_another_files_first_row(small_town):
+    sales = small_town.sales.unique("parcel_id", maintain_order=True).drop("parcel_id", "address")
+    sales = sales.drop_nulls().with_row_index("Id", 1)
+    model = Valuer(effort="quick").fit(sales, "sale_price")
+    kept = sales.filter(~pl.col("Id").is_in(model.excluded_["row"].implode())).drop("sale_date")
+    assert (model.model_.subjects(kept.with_columns(pl.col("lot_area") + 1)).fold >= 0).all()
+    others = kept.reverse().with_columns(pl.col("lot_area") + 1, Id=kept["Id"])
+    assert (model.model_.subjects(others).fold < 0).mean() > 0.9

@@ -1,6 +1,6 @@
 """From a typed table to Rows: codes for categories, ranks for scales, metres for degrees."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -105,6 +105,12 @@ class Encoder:
         sizes = () if schema.is_roll else (Meaning.AREA, Meaning.LOT)  # a roll has vacant land
         return cls(columns, levels, projection, (Meaning.YEAR_BUILT, *sizes))
 
+    @property
+    def latest(self) -> dict[str, str]:
+        """The column that stands for each reason: of a yearly series, its latest year."""
+        columns = sorted(self.columns, key=lambda column: column.year or 0)
+        return {column.series or column.name: column.name for column in columns}
+
     def encode(self, table: pl.DataFrame) -> Rows:
         features = {column.name: self._feature(column, table) for column in self.columns}
         xy = self.projection.xy(table) if self.projection else None
@@ -121,7 +127,10 @@ class Encoder:
         levels = self.levels[column.name]
         codes = levels.codes(cells)
         if column.role == Role.SCALE:
-            ranks = np.where((codes == 0) | (codes == len(levels) - 1), np.nan, codes)
-            return number(ranks, source, meaning=column.meaning)
+            unseen = codes == len(levels) - 1
+            ranks = number(
+                np.where((codes == 0) | unseen, np.nan, codes), source, meaning=column.meaning
+            )
+            return replace(ranks, unseen=unseen if unseen.any() else None)
         source = LOCATION if column.role == Role.PLACE else source
         return Feature(codes, (source,), len(levels), column.meaning)

@@ -14,6 +14,7 @@ TOTAL, LAND, BUILDING = "total", "land", "building"
 PARTS = {Meaning.LAST_VALUE: TOTAL, Meaning.LAND_VALUE: LAND, Meaning.BUILDING_VALUE: BUILDING}
 AREA_CHANGE = "(change in area)"
 YEARS_STANDING = "(years since built)"
+MISSED = "(years since the last value)"  # beyond the usual one
 ORDER = "(parcel order)"
 
 
@@ -104,6 +105,7 @@ def _value_history(part: str, years: list[Feature]) -> dict[str, Feature]:
         made[f"({part} growth in all)"] = number(log_change(latest, _latest(values[::-1])), *source)
     if part == TOTAL:
         on_record = sum((value > 0) * 2.0**-back for back, value in enumerate(values))
+        made[MISSED] = number(np.argmax(~np.isnan(values), axis=0), *source)
         made["(years on record)"] = number(np.asarray(on_record), *source)
     return made
 

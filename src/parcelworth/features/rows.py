@@ -32,14 +32,17 @@ class Feature:
     meaning: Meaning | None = None
     score: Array | None = None  # on a standard scale and without blanks, for smooth learners
     weight: float = 0.0  # how far it moves log value, once a trend has been fitted
+    unseen: Array | None = None  # of a scale's blanks, those that were words it does not have
 
     @property
     def is_place(self) -> bool:
         return self.levels > 0 and self.sources == (LOCATION,)
 
     def take(self, index: Array | slice) -> "Feature":
-        score = None if self.score is None else self.score[index]
-        return replace(self, values=self.values[index], score=score)
+        score, unseen = (
+            None if more is None else more[index] for more in (self.score, self.unseen)
+        )
+        return replace(self, values=self.values[index], score=score, unseen=unseen)
 
 
 def number(values: Array, *sources: str, meaning: Meaning | None = None) -> Feature:
@@ -99,6 +102,11 @@ class Rows:
         return sorted(places, key=lambda name: self.features[name].levels)
 
     @property
+    def telling_place(self) -> str | None:
+        """The finest place that usually has several rows."""
+        return next((k for k in self.places[::-1] if self.features[k].levels < len(self) / 8), None)
+
+    @property
     def scored(self) -> list[str]:
         """Features that have a score, weightiest first."""
         names = [name for name, feature in self.features.items() if feature.score is not None]
@@ -156,7 +164,9 @@ def joined(first: Rows, second: Rows) -> Rows:
         return None if a is None or b is None else np.concatenate([a, b])
 
     features = {
-        name: replace(feature, values=both(feature.values, second.features[name].values))
+        name: replace(
+            feature, values=both(feature.values, second.features[name].values), unseen=None
+        )
         for name, feature in first.features.items()
     }
     parcel = both(first.parcel, second.parcel)

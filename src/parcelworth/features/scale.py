@@ -36,6 +36,6 @@ class Scale:
         """How much money one unit of the scale is worth, at this value."""
         return money + self.unit if self.logged else np.ones(len(money))
 
-    def rounded(self, money: Array) -> Array:
+    def rounded(self, money: Array, cents: bool = True) -> Array:
         """To the cent, or as finely where prices are given in thousands or millions."""
-        return np.round(money, 2 - round(np.log10(self.unit)))
+        return np.round(money, 2 * cents - round(np.log10(self.unit)))

@@ -8,14 +8,26 @@ from parcelworth.features.history import (
     AREA_CHANGE,
     BUILDING,
     LAND,
+    MISSED,
     ORDER,
     TOTAL,
+    YEARS_BACK,
     YEARS_STANDING,
+    growth,
     last,
 )
 from parcelworth.features.neighbours import local
 from parcelworth.features.peers import by_peers
-from parcelworth.features.rows import LOCATION, Array, Reasons, Rows, add_reasons, learned, number
+from parcelworth.features.rows import (
+    LOCATION,
+    MARKET,
+    Array,
+    Reasons,
+    Rows,
+    add_reasons,
+    learned,
+    number,
+)
 from parcelworth.features.scale import Scale
 from parcelworth.learners.learner import Learner, share_out
 from parcelworth.learners.level import Level, Siblings
@@ -23,6 +35,7 @@ from parcelworth.learners.nominal import Newcomers
 from parcelworth.schema.columns import Meaning
 
 JUST_BUILT = 2  # years in which a building may still be only partly on the roll
+BUILDING_SHARE = 0.7  # of the value, where the roll does not say
 AREA_POWER = 0.8  # an addition is worth a little less, by the foot, than the house
 
 IS_NEW, GROWTH, WORK = "(new parcel)", "(expected growth)", "(change from building work)"
@@ -45,12 +58,20 @@ class Carried(Learner):
     siblings_: Siblings | None = learned()
     typical_: float = learned()
     usual_growth_: float = learned()
+    catch_up_: Array = learned()  # the roll's growth over each number of missed years
 
     def fit(self, rows: Rows, residual: Array) -> None:
         parts = [LAND, BUILDING] if local(LAND) in rows.features else [TOTAL]
         self.levels_ = {part: Level(part).fit(rows) for part in parts}
         self.typical_ = float(np.median(residual))
         self.usual_growth_ = float(np.median(rows.features[local(TOTAL)].values))
+        past = (_column(rows, growth(TOTAL, back)) for back in range(1, YEARS_BACK + 1))
+        rates = [
+            self.usual_growth_ if np.isnan(rate).all() else np.nanmedian(rate) for rate in past
+        ]
+        self.catch_up_ = np.exp(np.cumsum([0, *rates]))
+        if MARKET in rows.features[local(TOTAL)].sources:  # a forecast's growth is a reason itself
+            self.typical_, self.usual_growth_ = self.typical_ - self.usual_growth_, 0.0
         self.newcomers_ = Newcomers.fit(rows, self.scale.back(residual))
         self.siblings_, new = None, self.newcomers_(rows) & (residual > 0)
         if ORDER in rows.features and new.any():
@@ -77,7 +98,9 @@ class Carried(Learner):
         made = {
             IS_NEW: number(new, *total.sources),
             "(expected value)": number(expected, *total.sources),
-            GROWTH: number(np.where(new, np.nan, expected - standing), LOCATION),
+            GROWTH: number(
+                np.where(new, np.nan, expected - standing), *rows.features[local(TOTAL)].sources
+            ),
             WORK: number(np.where(new, np.nan, standing - log(whole)), *area.sources),
         }
         if LAND in grown:
@@ -99,7 +122,9 @@ class Carried(Learner):
         }
         total, summed = rows.features[last(TOTAL)].values, np.sum(list(was.values()), axis=0)
         whole = np.where(total > 0, total, summed)
-        was = {part: was[part] * np.minimum(whole / np.maximum(summed, 1e-9), 1) for part in was}
+        fitting = np.minimum(whole / np.maximum(summed, 1e-9), 1)
+        catch_up = self.catch_up_[rows.features[MISSED].values.astype(int)]
+        was, whole = {part: was[part] * fitting * catch_up for part in was}, whole * catch_up
         if LAND in was:
             was[LAND] = np.where(summed > 0, was[LAND], whole)
         return was, np.maximum(whole - np.sum(list(was.values()), axis=0), 0)
@@ -118,10 +143,12 @@ class Carried(Learner):
             shift = self.siblings_(described) * new[needed] if self.siblings_ else 0
             for part, values in level.items():
                 values[needed] = np.exp(self.levels_[part].predict(described) + shift)
-        if TOTAL in was:
-            return {TOTAL: np.maximum(level[TOTAL], was[TOTAL])}
         resized = np.where(change > 0, 1 / np.maximum(1 - change, 0.2), np.maximum(1 + change, 0))
-        kept = was[BUILDING] * np.where(built, 1, resized**AREA_POWER)
+        resized = np.where(built, 1, resized**AREA_POWER)
+        if TOTAL in was:
+            kept = was[TOTAL] * (1 + BUILDING_SHARE * (resized - 1))
+            return {TOTAL: np.maximum(level[TOTAL], kept)}
+        kept = was[BUILDING] * resized
         building = np.where(area == 0, kept, np.maximum(level[BUILDING], kept))
         return {
             LAND: np.where(new, np.maximum(level[LAND], was[LAND]), was[LAND]),
@@ -163,14 +190,14 @@ def _column(rows: Rows, name: str | None) -> Array:
     return feature.values if feature else np.full(len(rows), np.nan)
 
 
-def split_value(rows: Rows, value: Array) -> dict[str, Array]:
+def split_value(rows: Rows, value: Array, scale: Scale) -> dict[str, Array]:
     """Land and building values that, with any remainder, add up to the total."""
     if REMAINDER not in rows.features:
         return {}
     land, building, rest = rows.matrix([*EXPECTED.values(), REMAINDER], np.float64).T
-    rest = np.minimum(rest.round(), np.floor(value))
+    rest = np.minimum(scale.rounded(rest, cents=False), value)
     # Land follows its neighbours more closely than a building does, so it takes less of a surprise.
-    surprise = value - rest - land - building
-    building += surprise * 2 * building / (land + 2 * building + 1e-9)
-    building = np.clip(building.round(), 0, value - rest)
-    return {"land_value": value - rest - building, "building_value": building, "other_value": rest}
+    building += (value - rest - land - building) * 2 * building / (land + 2 * building + 1e-9)
+    building = np.clip(scale.rounded(building, cents=False), 0, value - rest)
+    parts = {"land_value": value - rest - building, "building_value": building, "other_value": rest}
+    return {name: scale.rounded(part) for name, part in parts.items()}

@@ -25,7 +25,6 @@ class Huddle(NamedTuple):
 class Estimate(NamedTuple):
     mean: Array
     variance: Array
-    weights: Array
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,7 @@ class Kernel:
         covariance = self._covariance(huddle, ranges)
         sides = np.stack([covariance[:, 1:, 0], huddle.residual[:, 1:]], axis=2)
         weights, pull = np.linalg.solve(covariance[:, 1:, 1:], sides).transpose(2, 0, 1)
-        mean, variance, _ = _estimate(covariance, weights, huddle)
+        mean, variance = _estimate(covariance, weights, huddle)
         miss = huddle.residual[:, 0] - mean
         trust = (FREEDOM + 1) / (FREEDOM * variance + miss**2)
         by_mean, by_variance = -trust * miss, (1 - trust * miss**2) / (2 * variance)
@@ -122,7 +121,7 @@ def _estimate(covariance: Array, weights: Array, huddle: Huddle) -> Estimate:
     weights *= huddle.allowed[:, 1:]
     variance = covariance[:, 0, 0] - (weights * covariance[:, 0, 1:]).sum(axis=1)
     mean = (weights * huddle.residual[:, 1:]).sum(axis=1)
-    return Estimate(mean, np.maximum(variance, 1e-4), weights)
+    return Estimate(mean, np.maximum(variance, 1e-4))
 
 
 def _distances(points: Array, out: Array) -> None:

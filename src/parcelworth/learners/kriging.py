@@ -182,7 +182,7 @@ class Kriging(Learner):
         return Huddle(everyone[:, :, :2], time.copy(), everyone[:, :, 3:], level, residual, allowed)
 
     def _summaries(self, huddle: Huddle) -> Array:
-        mean, variance, _ = self.kernel_.estimate(huddle)
+        mean, variance = self.kernel_.estimate(huddle)
         residual, allowed = huddle.residual[:, 1:], huddle.allowed[:, 1:]
         distance = np.hypot(huddle.xy[:, 1:, 0], huddle.xy[:, 1:, 1]) / self.reach_
         closeness = allowed / (distance + 0.15) + 1e-12

@@ -6,7 +6,7 @@ import numpy as np
 
 from parcelworth.features.history import TOTAL, growth
 from parcelworth.features.neighbours import local, this_year
-from parcelworth.features.rows import MARKET, Array, Rows, learned, number
+from parcelworth.features.rows import MARKET, Array, Rows, is_given, learned, number
 from parcelworth.features.scale import Scale
 from parcelworth.learners.market import MarketIndex, fit_index
 
@@ -37,7 +37,8 @@ class MarketGrowth:
         now, last, before = (self.index_(rows.time - back) for back in range(3))
         own = rows.features[growth(TOTAL)]
         # Raw growth would tell the trees which year a row is from, and no year comes twice.
-        rows = rows.without(name for name in rows.features if "growth" in name or "peak" in name)
+        made_up = (name for name in rows.features if not is_given(name))
+        rows = rows.without(name for name in made_up if "growth" in name or "peak" in name)
         relative = number(own.values - (last - before), *own.sources)
         made = {local(TOTAL): number(now - last, MARKET), "(growth against the market)": relative}
         return rows.with_features(made).without(rows.places)

@@ -33,7 +33,6 @@ class Trees(Learner):
     rounds: int = 1000
     patience: int | None = 40
     huber: float | None = None
-    columns: list[str] | None = None  # by default, every feature
     most_rows: int | None = None
     names_: list[str] = learned()
     scored_: list[str] = learned()  # categories that are seen through their score
@@ -46,7 +45,7 @@ class Trees(Learner):
     def grow(self, rows: Rows, target: Array, weight: Array | None) -> None:
         import lightgbm
 
-        features = {name: rows.features[name] for name in self.columns or rows.features}
+        features = rows.features
         self.scored_ = [k for k, v in features.items() if v.levels and v.score is not None]
         self.names_ = [
             name

@@ -98,8 +98,7 @@ class Audit:
 
     def _effects(self) -> list[Effect]:
         breakdown, effects = self.run.breakdown, list[Effect]()
-        features = sorted(self.lesson.encoder.columns, key=lambda column: column.year or 0)
-        latest = {column.series or column.name: column.name for column in features}
+        latest = self.lesson.encoder.latest
         latest |= {LOCATION: self._place} if self._place else {}
         for name, importance in breakdown.importance().items():
             if name in latest and importance > 0 and len(effects) < EFFECTS_SHOWN:

@@ -21,24 +21,27 @@ TRAITS_SHOWN = 6
 
 class Explainer:
     def __init__(
-        self, intake: Intake, ensemble: Ensemble, sales: pl.DataFrame, facts: dict[str, Any]
+        self,
+        intake: Intake,
+        ensemble: Ensemble,
+        sales: pl.DataFrame,
+        parcels: Array,
+        facts: dict[str, Any],
     ) -> None:
         self.intake, self.schema, self.ensemble = intake, intake.schema, ensemble
         self.kind = facts["kind"]
-        as_sold = replace(intake, all_as_of=False, own_sales=False)
-        if intake.forecast:
-            as_sold = replace(as_sold, as_of=date(self.schema.target_year or 1, 1, 1))
-        self.sales, self.price = as_sold.subjects(sales), sales[self.schema.target].to_numpy()
+        sold = intake.as_trained.subjects(sales)
+        rows, fold = replace(sold.rows, parcel=parcels), intake.owners.folds[parcels]
+        self.sales = sold._replace(rows=rows, fold=fold, parcel=parcels)
+        self.price = sales[self.schema.target].to_numpy()
         self.lines, self.id = line_names(self.schema), self.schema.one(Role.ID)
-        # The column that stands for each reason: of a yearly series, its latest year.
-        features = sorted(intake.encoder.columns, key=lambda column: column.year or 0)
-        self.shown = {column.series or column.name: column.name for column in features}
+        self.shown = intake.encoder.latest
         self.pool = Pool.of(self.sales.rows, sorted(self.shown.values()), facts["importance"])
         traits = [self.shown[name] for name in facts["importance"] if name in self.shown]
-        places = [name for name in self.sales.rows.places if self._is_telling(name)]
-        self.traits = [*traits[:TRAITS_SHOWN], *places[-1:]]
-        if places:
-            self.shown[LOCATION] = places[-1]
+        self.traits = traits[:TRAITS_SHOWN]
+        if place := rows.telling_place:
+            self.traits.append(place)
+            self.shown[LOCATION] = place
 
     def explain(self, subjects: Subjects, values: pl.DataFrame) -> list[Explanation]:
         if not len(values):
@@ -75,9 +78,6 @@ class Explainer:
                 )
             )
         return explanations
-
-    def _is_telling(self, place: str) -> bool:
-        return self.sales.rows.features[place].levels < len(self.price) / 8
 
     def _traits(self, cells: dict[str, Any]) -> dict[str, Cell]:
         return {self.intake.users_name(name): _plain(cells[name]) for name in self.traits}

@@ -103,7 +103,7 @@ def _with_excluded(model: Model, lesson: Lesson, validation: Validation) -> dict
     share = min(len(scored) / len(lesson.price), MOST_EXCLUDED / len(left_out))
     some = left_out[sample(len(left_out), max(round(share * len(left_out)), 1))]
     kept = scored[sample(len(scored), round(share * len(lesson.price)))]
-    _, rows, fold, _ = model.intake.subjects(prepared.table[some])
+    _, rows, fold, _ = model.intake.as_trained.subjects(prepared.table[some])
     value = np.concatenate([validation.value[kept], model.ensemble.value(rows, fold)[0]])
     price = np.concatenate([lesson.price[kept], prepared.target[some]])
     return {**errors(value, price), "rows": len(price)}

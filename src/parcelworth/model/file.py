@@ -25,10 +25,25 @@ from parcelworth.tables import atomic_file, check_zip
 FORMAT = 1
 HEAD = "model.json"
 LONG_TEXT = 2000
-ROOMS = ("tables", "schema", "features", "learners", "training", "model")
+# The packages and modules whose dataclasses a model is made of. None of them touches a file.
+STORED = (
+    *(
+        "features.",
+        "learners.",
+        "model.intake.",
+        "model.model.",
+        "tables.kinds.",
+        "tables.readings.",
+    ),
+    *(f"schema.{name}." for name in ("columns", "long_form", "schema", "sql")),
+    *(
+        f"training.{name}."
+        for name in ("blend", "calibration", "chain", "ensemble", "owners", "support")
+    ),
+)
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, pl.exceptions.PolarsError),
-    *(KeyError, TypeError, ValueError, AttributeError, RuntimeError, MemoryError),
+    *(LookupError, TypeError, ValueError, AttributeError, RuntimeError, MemoryError),
 )
 
 
@@ -116,7 +131,7 @@ def _name(kind: type) -> str:
 def _kind(name: str) -> Any:
     *path, attribute = name.split(".")
     source = Path(__file__).parents[1].joinpath(*path).with_suffix(".py")
-    if path[0] not in ROOMS or not all(map(str.isidentifier, path)) or not source.is_file():
+    if not name.startswith(STORED) or not all(map(str.isidentifier, path)) or not source.is_file():
         raise TypeError(name)
     kind = getattr(import_module(".".join(["parcelworth", *path])), attribute)
     if not isinstance(kind, type) or _name(kind) != name:

@@ -87,7 +87,7 @@ def fit_model(
         uses_order=lesson.uses_order,
     )
     support = Support.fit(lesson.rows, validation.hinted, breakdown.importance(), schema)
-    model = Model(intake, ensemble, support, _comparables(lesson), config.where, {})
+    model = Model(intake, ensemble, support, *_comparables(lesson), lesson.where, {})
     facts = gather_facts(model, lesson, validation, breakdown, recipe.notes)
     return Run(replace(model, facts=facts), lesson, validation, explained, breakdown)
 
@@ -115,11 +115,10 @@ def _valuation_date(lesson: Lesson) -> date | None:
     return None
 
 
-def _comparables(lesson: Lesson) -> pl.DataFrame:
+def _comparables(lesson: Lesson) -> tuple[pl.DataFrame, Array]:
     """Every sale; or of a roll, whose parcels are many and alike, a sample of the latest year."""
-    used = lesson.used
+    kept = np.flatnonzero(lesson.used < len(lesson.prepared.rows))
     if lesson.schema.is_roll:
-        used = used[used < len(lesson.prepared.rows)]
-        used = used[sample(len(used), ROLL_COMPARABLES)]
-    price = pl.Series(lesson.schema.target, lesson.prepared.target[used])
-    return lesson.prepared.table[used].with_columns(price)
+        kept = kept[sample(len(kept), ROLL_COMPARABLES)]
+    price = pl.Series(lesson.schema.target, lesson.price[kept])
+    return lesson.prepared.table[lesson.used[kept]].with_columns(price), lesson.rows.parcel[kept]

@@ -36,6 +36,17 @@ class Intake:
     own_sales: bool
     uses_order: bool  # whether neighbouring ids are neighbouring parcels
 
+    @property
+    def as_trained(self) -> "Intake":
+        """The intake of training rows: each at its own date, and blind to its own price."""
+        as_of = date(self.schema.target_year or 1, 1, 1) if self.forecast else self.as_of
+        return replace(self, as_of=as_of, all_as_of=False, own_sales=False)
+
+    @property
+    def _latest_year(self) -> float:
+        """A later year built is a slip, and is left for the flags to find."""
+        return max(self.as_of.year if self.as_of else 0, self.owners.latest)
+
     def is_long(self, cells: pl.DataFrame) -> bool:
         names = {name.lower() for name in cells.columns}
         return self.long_form is not None and self.long_form.year.lower() in names
@@ -71,7 +82,10 @@ class Intake:
         if self.as_of and not self.forecast and (built := rows.meaning(Meaning.YEAR_BUILT)):
             # An undated parcel is valued as described: finished, and not as the lot it once was.
             year = rows.features[built]
-            finished = np.where(dated, year.values, np.minimum(year.values, self.as_of.year - 1))
+            unfinished = (
+                ~dated & (year.values >= self.as_of.year) & (year.values <= self._latest_year + 2)
+            )
+            finished = np.where(unfinished, np.float32(self.as_of.year - 1), year.values)
             rows = rows.with_features({built: replace(year, values=finished)})
         if self.uses_order and keys is not None:
             # A stranger lies between the two training parcels that its id falls between.

@@ -9,9 +9,11 @@ from parcelworth.features.encoder import Encoder, years
 from parcelworth.features.history import PARTS
 from parcelworth.features.rows import Array, Rows
 from parcelworth.model.intake import with_order
+from parcelworth.model.refusals import frozen_filter
 from parcelworth.schema import Config, LongForm, Meaning, Prepared, Role, Schema, prepare
 from parcelworth.schema.forecast import last_known, shifted, with_earlier_years
 from parcelworth.schema.long_form import find_long_form
+from parcelworth.schema.sql import Derived
 from parcelworth.training.owners import number_parcels
 
 
@@ -28,6 +30,7 @@ class Lesson:
     rows: Rows
     price: Array
     uses_order: bool
+    where: Derived | None
 
     @classmethod
     def of(cls, cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None) -> "Lesson":
@@ -60,8 +63,10 @@ class Lesson:
         rows = replace(rows.take(order), parcel=parcel, answers=answers)
         ordered = bool(name) and schema.is_roll and _ids_run_along_streets(rows, schema)
         price = prepared.target[used]
-        valued = cells if parcels is None else parcels
-        return cls(valued, prepared, long_form, bool(known), encoder, used, rows, price, ordered)
+        valued, where = cells if parcels is None else parcels, frozen_filter(config, cells)
+        return cls(
+            valued, prepared, long_form, bool(known), encoder, used, rows, price, ordered, where
+        )
 
     @property
     def schema(self) -> Schema:

@@ -14,8 +14,9 @@ from parcelworth.features.rows import Array, Rows, batches
 from parcelworth.learners.carried import split_value
 from parcelworth.model.explainer import Explainer
 from parcelworth.model.intake import Intake, Subjects
-from parcelworth.model.refusals import read_what_can_be
+from parcelworth.model.refusals import outside, read_what_can_be
 from parcelworth.schema import Role, Schema
+from parcelworth.schema.sql import Derived
 from parcelworth.tables import CellError
 from parcelworth.training.ensemble import Ensemble, forecast_doubt
 from parcelworth.training.folds import NO_FOLD
@@ -52,7 +53,8 @@ class Model:
     ensemble: Ensemble
     support: Support
     sales: pl.DataFrame  # the comparables: typed training rows, with the target
-    where: str | None  # the class of property that it was trained on
+    sale_parcels: Array  # the parcel number of each
+    where: Derived | None  # the class of property that it was trained on
     facts: dict[str, Any]  # what metrics.json holds
 
     @property
@@ -124,9 +126,12 @@ class Model:
         strict: bool = False,
         first_row: int = 0,
     ) -> Batch:
+        others = outside(self.where, cells, strict) if self.where else {}
         cells = self.intake.align(cells)
         try:
-            table, refusals = read_what_can_be(self.schema, cells, self.where, partial, strict)
+            table, refusals = read_what_can_be(
+                lambda c: self.schema.read(c, partial), cells, strict
+            )
         except CellError as error:
             column = self.intake.users_name(error.column)
             raise CellError(first_row + error.row, column, error.value, error.problem) from None
@@ -134,7 +139,7 @@ class Model:
         ids = [table[c.name] for c in self.schema.named(Role.ID) if c.name.lower() in given]
         outputs = self.schema.outputs(cells) if self.schema.output_names else pl.DataFrame()
         after = [column for column in outputs if column.name not in {c.name for c in ids}]
-        return Batch(table, refusals, pl.DataFrame(ids), pl.DataFrame(after), reasons)
+        return Batch(table, others | refusals, pl.DataFrame(ids), pl.DataFrame(after), reasons)
 
     def _appraise_batch(self, batch: Batch) -> pl.DataFrame:
         subjects = self.intake.subjects(batch.table)
@@ -166,7 +171,7 @@ class Model:
             "confidence": spread.confidence.round(3),
             "fsd": spread.fsd.round(4),
         }
-        extras = {name: scale.rounded(part) for name, part in split_value(hinted, value).items()}
+        extras = split_value(hinted, value, scale)
         if reasons:
             extras |= self._top_reasons(rows, fold, reasons)
 
@@ -184,7 +189,7 @@ class Model:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.intake, self.ensemble, self.sales, self.facts)
+        return Explainer(self.intake, self.ensemble, self.sales, self.sale_parcels, self.facts)
 
     def _top_reasons(self, rows: Rows, fold: Array, count: int) -> dict[str, Any]:
         found, top = break_down(self.ensemble, rows, fold, exact=False), dict[str, Any]()

@@ -178,5 +178,9 @@ def load(path: str | Path) -> Valuer:
     facts = model.facts
     recipe = None if facts["recipe"] == "default" else facts["recipe"]
     valuer = Valuer(facts["metric"], effort=facts["effort"], recipe=recipe)
+    if not (intake := model.intake).forecast:
+        valuer.set_params(
+            as_of=intake.as_of if intake.all_as_of else None, own_sales=intake.own_sales
+        )
     valuer.model_ = model
     return valuer

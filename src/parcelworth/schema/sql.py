@@ -16,6 +16,7 @@ _DATE = re.compile(r"(?i)(?:\bdate\s*)?('\d{4}-\d\d-\d\d')")
 _NOT_ROW_BY_ROW = re.compile(
     r"(?i)\b(?:select\b|over\s*\(|(?:first|last|lag|lead|\w+_agg|listagg|unnest|explode)\s*\()"
 )
+_READS_A_FILE = re.compile(r"(?i)\bread_(?:csv|ipc|parquet|json)\b")
 _AGGREGATE = re.compile(
     r"(?i)\b(?:avg|median|min|max|sum|count|stddev|stdev|stddev_samp|stdev_samp|variance|var"
     r"|var_samp|quantile_cont|quantile_disc|corr|covar|covar_pop|covar_samp)\s*\("
@@ -112,6 +113,8 @@ def _parse(sql: str) -> pl.Expr:
             f"`{sql}` cannot use {found[0].strip('( ').upper()}: an expression sees one row, and "
             "statistics of the whole training file such as AVG(area)."
         )
+    if _READS_A_FILE.search(sql):  # quoted or not: comments can make quotes deceive
+        raise InputError(f"`{sql}` cannot read a file. Use --join to add another file's columns.")
     with _explained(sql):
         return pl.sql_expr(_DATE.sub(r"DATE \1", sql))
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from parcelworth.model.model import Model
 from parcelworth.schema import Role
-from parcelworth.schema.sql import mentions
 from parcelworth.service.fields import Value, input_readings
 from parcelworth.service.refusal import Refusal
 from parcelworth.tables import as_text, match_names, spell_out
@@ -76,7 +75,7 @@ class Parcels:
 def _kept(model: Model, cells: pl.DataFrame) -> pl.DataFrame:
     """The columns that the model looks at, as JSON values that read the same one row at a time."""
     readings = input_readings(model)
-    filtered = mentions(model.where) if model.where else []
+    filtered = model.where.readings if model.where else []
     names = sorted({*readings, *filtered})
     cells = match_names(cells, names)
     model.schema.read(model.intake.align(cells.clear()))  # a column that it lacks is said now

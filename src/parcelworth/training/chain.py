@@ -4,10 +4,8 @@ from collections.abc import Collection, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from parcelworth.errors import InputError
-from parcelworth.features.rows import Array, Reasons, Rows, Step
+from parcelworth.features.rows import MARKET, Array, Reasons, Rows, Step, add_reasons
 from parcelworth.learners.learner import Learner
 
 
@@ -64,6 +62,7 @@ class Chain:
         for step in self.steps:
             rows = step.transform(rows)
             if isinstance(step, Learner) and step.name in pull:
-                for source, amount in step.reasons(rows, exact).items():
-                    total[source] = total.get(source, np.zeros(1)) + pull[step.name] * amount
+                add_reasons(total, step.reasons(rows, exact), pull[step.name])
+        if MARKET in pull:  # the trend's index is an estimate too, which some learners build on
+            add_reasons(total, {MARKET: rows.estimates[MARKET]}, pull[MARKET])
         return rows, total

@@ -1,6 +1,7 @@
 """No property sees its own price: recognising the parcels that a model was trained on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -58,7 +59,9 @@ class Owners:
     print_parcels: Array
     folds: Array  # for each parcel
     last_sales: Array
-    witnesses: Array | None  # for ids that are mere row numbers, a figure that must match too
+    witnesses: (
+        Array | None
+    )  # for ids that are mere row numbers, figures that may show another parcel
 
     @classmethod
     def fit(cls, ids: pl.Series | None, rows: Rows, fold: Array) -> "Owners":
@@ -75,6 +78,10 @@ class Owners:
         witnesses = _witness(rows)[first] if counted else None
         return cls(keys, prints.to_numpy(), parcels.to_numpy(), fold[first], last_sales, witnesses)
 
+    @cached_property
+    def latest(self) -> float:
+        return float(self.last_sales.max())
+
     def position(self, keys: pl.Series) -> Array:
         """Where each key falls among the training parcels' ids."""
         return self.ids.search_sorted(keys.fill_null("")).to_numpy().astype(np.int64)
@@ -90,8 +97,8 @@ class Owners:
             at = self.position(keys).clip(max=len(self.ids) - 1)
             same = self.ids.gather(at).eq_missing(keys).to_numpy()
             if self.witnesses is not None:
-                gap = np.abs(self.witnesses[at] - _witness(rows))
-                same = same & ~(gap > 0)
+                differs = np.abs(self.witnesses[at] - _witness(rows)) > 0
+                same = same & ~(differs.all(axis=1) & (differs.shape[1] > 1))
             parcel = np.where(same, at, parcel)
         return parcel
 
@@ -112,6 +119,6 @@ class Owners:
 
 
 def _witness(rows: Rows) -> Array:
-    """A figure that a parcel keeps even when its building changes."""
-    name = rows.meaning(Meaning.LOT) or rows.meaning(Meaning.YEAR_BUILT)
-    return rows.features[name].values if name else np.zeros(len(rows), np.float32)
+    """A parcel may be resurveyed or rebuilt; one that differs in all of these is another."""
+    names = map(rows.meaning, (Meaning.LOT, Meaning.YEAR_BUILT, Meaning.AREA))
+    return rows.matrix([name for name in names if name])

@@ -23,13 +23,13 @@ from parcelworth.training.blend import evenly, stack
 from parcelworth.training.engine import tree_params, tuning_of, xgboost
 from parcelworth.training.recipe import Recipe
 
-LARGE_ROWS = 100_000
+COUNTY_ROWS = 100_000
 HINTS = [IS_NEW, WORK, GROWTH, *EXPECTED.values(), REMAINDER, "(total peers' scatter)"]
 
 
 def roll_engine(rows: Rows, history: History, scale: Scale, metric: str, effort: str) -> Recipe:
     count, quick = len(rows), effort == "quick"
-    lean = quick or (count > LARGE_ROWS and effort == "standard")
+    lean = quick or (count > COUNTY_ROWS and effort == "standard")
     steps: list[Step] = [LocalGrowth(scale), AgainstNeighbours()]
     parts = parts_of(history.transform(rows.take(slice(1))))
     # Peers are dear, and worth most where it is known who lies next door.

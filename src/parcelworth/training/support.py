@@ -60,9 +60,7 @@ class Support:
                 ends = _squashed(np.array([np.nanmin(feature.values), np.nanmax(feature.values)]))
                 limits[:] = *ends, _squashed(feature.values[some][known]).std() + 1e-9
         blank = [f.values == 0 if f.levels else np.isnan(f.values) for f in features]
-        place = next(
-            (k for k in rows.places[::-1] if rows.features[k].levels < len(rows) / 8), None
-        )
+        place = rows.telling_place
         counts = np.zeros(0, int)
         if place:
             counts = np.bincount(rows.features[place].values, minlength=rows.features[place].levels)
@@ -103,7 +101,10 @@ class Support:
         flags: list[str | None] = [None] * len(rows)
         for row, kinds in found.items():
             flags[row] = "; ".join(f"{k}: {', '.join(v)}" if v else k for k, v in kinds.items())
-        return flags, np.minimum(variance, 1.0), blank.all(axis=1) & ~located
+        empty = blank.all(axis=1) & ~located
+        if empty.any():  # a roll's earlier years may yet say something
+            empty &= np.isnan(rows.matrix(rows.numbers)).all(axis=1)
+        return flags, np.minimum(variance, 1.0), empty
 
     def _doubts(
         self, rows: Rows, hinted: Rows, values: Array, blank: Array, located: Array
@@ -138,9 +139,12 @@ class Support:
         is_place = np.array([rows.features[name].is_place for name in self.names], bool)
         redundant = is_place & (located[:, None] | (np.array(self.names) != self.place))
         unseen = (values == self.unseen) & matters & ~redundant
+        for column, name, counts in zip(unseen.T, self.names, matters, strict=True):
+            if counts and (words := rows.features[name].unseen) is not None:
+                column[:] = words
         for j in np.flatnonzero(unseen.any(axis=0)):
-            yield UNSEEN, self.names[j], unseen[:, j], (self.importance[j] / 2) ** 2
-        absent = blank & ~redundant & (self.blank_shares < 0.5)
+            yield UNSEEN, self.names[j], unseen[:, j], (self.importance[j] / (1 + is_place[j])) ** 2
+        absent = blank & ~unseen & ~redundant & (self.blank_shares < 0.5)
         for j in np.flatnonzero(absent.any(axis=0)):
             added = self.importance[j] ** 2 * (self.blank_shares[j] < RARE)
             if self.importance[j] > KEY:
