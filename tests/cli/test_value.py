@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 
 from parcelworth import Valuer, read_table, simulate_roll
+from parcelworth.cli.summary import scores
 from parcelworth.simulate import write_roll
 
 QUICK = ("--target", "sale_price", "--effort", "quick")
@@ -165,3 +167,46 @@ def test_inspect_shows_each_columns_reading_and_role(files, call):
 def test_help_imports_no_numerical_library():
     code = "import sys, parcelworth.cli; print(list({'numpy', 'polars'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_the_next_step_names_a_parcel_that_was_valued(small_town, files, call, tmp_path):
+    ids = small_town.sales["parcel_id"]
+    where = f"parcel_id <> '{ids[0]}'"
+    ran = call("value", files / "sales.csv", *QUICK, "--where", where, "--out", tmp_path)
+    assert ran.stdout.split()[-1] == ids.filter(ids != ids[0])[0]
+
+
+def test_a_forecast_speaks_of_the_year_to_come(call, tmp_path):
+    area = pl.int_range(1000, 1100, eager=True)
+    years = {f"assessed_{2020 + k}": area * (100 + 5 * k) + area % 7 * k for k in range(3)}
+    sizes = {f"floor_area_{2020 + k}": area for k in range(3)}
+    pl.DataFrame(years | sizes).write_csv(tmp_path / "roll.csv")
+    words = ("value", tmp_path / "roll.csv", "--effort", "quick", "--out", tmp_path / "out")
+    said = call(*words, "--target", "assessed_2023").stdout
+    assert "Target: assessed_2023 (a forecast)" in said
+    assert "Size: floor_area_2022" in said
+    assert "lack them: floor_area_2023" in said
+    assert "use --target 'assessed_2023'" in call(*words, "--target", "assessed_2025").stderr
+
+
+def test_the_summary_says_when_a_baseline_wins(first_run):
+    facts = json.loads((first_run.out / "metrics.json").read_text())
+    assert "did better" not in first_run.stdout
+    facts["baselines"][0]["rmsle"] = 0.0
+    assert any("baseline did better" in line for line in scores(facts))
+
+
+def test_inspect_keeps_each_column_on_one_line_in_a_pipe(call, tmp_path):
+    name = "BUILDING CLASS AT THE TIME OF THE SALE"
+    (tmp_path / "a.csv").write_text(f"{name},price\nONE FAMILY DWELLINGS WITH A GARAGE,5\nB,6\n")
+    lines = call("inspect", tmp_path / "a.csv").stdout.splitlines()
+    assert any(name in line and "GARAGE | B" in line for line in lines)
+
+
+def test_a_study_warns_of_token_prices_and_gives_the_remedy(call, tmp_path):
+    prices = [1, 10, *range(200_000, 240_000, 1000)]
+    pl.DataFrame({"value": 220_000, "sale price": prices}).write_csv(tmp_path / "a.csv")
+    words = ("study", tmp_path / "a.csv", "--value", "value", "--price", "sale price", "--json")
+    remedy = shlex.split(call(*words).stderr.partition("add: ")[2])
+    again = call(*words, *remedy)
+    assert (json.loads(again.stdout)["n"], again.stderr) == (40, "")

@@ -128,3 +128,31 @@ def test_where_selects_rows(sales, where, expected):
 def test_a_useless_where_is_refused(sales, where, message):
     with pytest.raises(InputError, match=message):
         prepare(sales, Config(target="price", where=where))
+
+
+@pytest.mark.parametrize("form", ["({lat}, {lon})", "{lat},{lon}", "POINT ({lon} {lat})"])
+def test_a_column_of_points_gives_the_coordinates(sales, form):
+    points = [None, *(form.format(**row) for row in sales[1:].iter_rows(named=True))]
+    cells = sales.drop("lat", "lon").with_columns(location=pl.Series(points))
+    prepared = prepare(cells, PRICE)
+    schema = prepared.schema
+    assert not any(column.name == "location" for column in schema.named(Role.PLACE))
+    for table in (prepared.table, schema.read(cells), prepare(cells, prepared.config).table):
+        assert table[schema.one(Role.LAT)].to_list() == [None, *sales["lat"][1:]]
+        assert table[schema.one(Role.LON)].to_list() == [None, *sales["lon"][1:]]
+
+
+def test_without_a_target_the_likely_ones_are_named(sales):
+    with pytest.raises(InputError, match="Perhaps price"):
+        prepare(sales, Config())
+
+
+@pytest.mark.parametrize(("name", "roles"), [("sale_date", {}), ("when", {"when": "date"})])
+def test_a_sale_date_written_as_a_bare_number_is_a_date(sales, name, roles):
+    day = pl.col("sale_date")
+    serial = (day - date(1899, 12, 30)).dt.total_days()
+    for written, meant in ((serial, day), (day.dt.strftime("%Y%m"), day.dt.month_start())):
+        cells = sales.with_columns(written.cast(pl.String)).rename({"sale_date": name})
+        prepared = prepare(cells, Config(target="price", roles=roles))
+        for table in (prepared.table, prepared.schema.read(cells)):
+            assert prepared.schema.sale_dates(table).equals(sales.select(meant).to_series())

@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -113,3 +113,17 @@ def test_the_user_has_the_last_word(sales):
 def test_an_overrule_that_matches_nothing_is_refused(sales, rules):
     with pytest.raises(InputError, match=r"\[screening\] names"):
         reasons(sales, screening=rules)
+
+
+def test_dates_far_from_all_others_are_slips(sales):
+    slips = [date(1900, 1, 1), date(2024, 9, 26), date(2028, 6, 13)]
+    cells = changed(sales, [4, 5, 6], sale_date=slips)
+    assert reasons(cells) == dict.fromkeys([4, 5, 6], Reason.STRAY_DATE)
+    assert "dated 2028-06-13, but" in prepare(cells, PRICE).ledger["detail"][2]
+    assert reasons(cells, screening={"allow": ["implausible date"]}) == {}
+
+
+def test_a_missing_year_or_a_slow_market_is_no_slip(sales):
+    assert reasons(changed(sales, range(30), sale_date=date(2025, 3, 1))) == {}
+    slow = [date(1990, 1, 1) + timedelta(250 * i) for i in range(39)] + [date(2020, 1, 1)]
+    assert reasons(sales.head(40).with_columns(sale_date=pl.Series(slow))) == {}

@@ -186,3 +186,8 @@ def test_spelt_out_rows_read_alone_as_they_do_together():
     assert together.row(0) == (1200, date(2020, 5, 1), "12.100")
     alone = [apply_readings(row, readings) for row in spell_out(cells, readings).iter_slices(1)]
     assert pl.concat(alone).equals(together)
+
+
+def test_a_pandas_span_of_time_is_a_number_of_days():
+    frame = pd.DataFrame({"on_market": pd.to_timedelta(["36h", None])})
+    assert as_cells(frame)["on_market"].to_list() == [1.5, None]

@@ -5,6 +5,7 @@ import zipfile
 from datetime import date
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -141,3 +142,8 @@ def test_an_input_is_never_overwritten(save, tmp_path):
     refuse_overwrite([tmp_path / "*.csv"], [tmp_path / "values.csv"])
     with pytest.raises(InputError, match="would overwrite the input"):
         refuse_overwrite([tmp_path / "*.csv"], [tmp_path / "link"])
+
+
+def test_a_pandas_frame_is_written_too(tmp_path):
+    write_table(pd.DataFrame({"id": ["007"], "value": [1.5]}), tmp_path / "values.csv")
+    assert (tmp_path / "values.csv").read_text().split() == ["id,value", "007,1.5"]

@@ -1,6 +1,7 @@
 """`inspect`: a first look at a file."""
 
 import json
+import sys
 from dataclasses import asdict
 
 from rich.box import SIMPLE_HEAD
@@ -29,8 +30,7 @@ def run_inspect(source: str, config: Config, as_json: bool) -> None:
         examples = printable(" | ".join(column.examples))
         cells_shown = (column.reading.kind, _role(column), f"{column.missing:.0%}", examples)
         table.add_row(printable(column.name), *cells_shown)
-    console = Console(markup=False, highlight=False)
-    console.print(table, width=None if console.is_terminal else 200, crop=False)
+    Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
     say(f"{len(cells):,} rows, {len(columns)} columns.", *notes)
     say(*(f"Left out: {column.name}: {column.why}" for column in columns if column.why))
     if not config.target:

@@ -13,6 +13,8 @@ from parcelworth.evidence.groups import as_groups
 from parcelworth.evidence.ratios import RatioStudy, ratio_study
 from parcelworth.schema import Config
 from parcelworth.schema.cells import Typed, type_leniently
+from parcelworth.schema.schema import listing
+from parcelworth.schema.screening import find_tokens
 from parcelworth.schema.sql import matching
 from parcelworth.tables import (
     Kind,
@@ -67,15 +69,28 @@ def run_study(
             f"No row of {source}{meeting} has both '{named['values']}' and '{named['prices']}' "
             "above zero, so there is nothing to study."
         )
+    remark(*_token_warning(data["prices"]))
     if out:
         _write(study, Path(source).name, named, out)
     say(*(_json(study) if as_json else repr(study)).splitlines())
 
 
+def _token_warning(prices: pl.Series) -> list[str]:
+    """A study takes every sale that it is given, and a few $1 transfers swamp its averages."""
+    paid = prices.filter(prices > 0).to_numpy()
+    if not len(tokens := paid[find_tokens(paid)]):
+        return []
+    return [
+        f"Token prices distort this study ({len(tokens):,} of the sales). To leave them out, add: "
+        f"""--where '"{prices.name}" > {tokens.max():.15g}'"""
+    ]
+
+
 def _column(cells: pl.DataFrame, name: str, source: str) -> pl.Series:
     renamed = match_names(cells, [name]).columns
     if name not in renamed:
-        raise InputError(f"{source} has no column '{name}'.{suggestion(name, cells.columns)}")
+        hint = suggestion(name, cells.columns) or f" The columns are {listing(cells.columns)}."
+        raise InputError(f"{source} has no column '{name}'.{hint}")
     return cells.to_series(renamed.index(name))
 
 

@@ -67,14 +67,15 @@ def scores(facts: dict[str, Any]) -> list[str]:
         tried[f"Forecasting sales from {later['from']}"] = later
     if with_excluded := facts.get("with_excluded"):
         tried["Counting the rows left out"] = with_excluded
-    if facts["baselines"]:
-        simple = min(facts["baselines"], key=lambda rung: rung[metric])
+    if simple := min(facts["baselines"], key=lambda rung: rung[metric], default=None):
         tried[f"Best simple baseline ({simple['name']})"] = simple
     width = max(map(len, tried))
     lines = [f"{'':{width}}  {metric.upper():>10}  median error"]
     for label, errors in tried.items():
         lines.append(f"{label:{width}}  {score(facts, errors):>10}  {errors['mdape']:>12.1%}")
     lines.append(f"The 90% ranges held {facts['intervals']['coverage']:.1%} of unseen rows.")
+    if simple and simple[metric] < validation[metric]:
+        lines.append("The simple baseline did better than the model: use these values with care.")
     return lines + (
         [f"Formula: {facts['target']} ≈ {facts['formula']}"] if facts["formula"] else []
     )

@@ -74,7 +74,12 @@ def run_value(
         _write_evidence(run, valued, values, folder)
         written = [name for name in OUTPUTS if (folder / name).exists()]
 
-    say(*model.schema.describe(), *facts["notes"], *summary.exclusions(facts), "")
+    say(
+        *model.schema.describe(model.intake.forecast),
+        *facts["notes"],
+        *summary.exclusions(facts),
+        "",
+    )
     say(*summary.scores(facts), "", *tally.lines(), f"In {out}:")
     say(*(f"  {name:<15} {OUTPUTS[name]}" for name in written), "")
     say(f"Next: {_next_step(run, values, out, sources[-1])}")
@@ -103,6 +108,8 @@ def _hashes(sources: list[str]) -> dict[str, str]:
 
 
 def _next_step(run: Run, values: pl.DataFrame, out: Path, source: str) -> str:
-    parcel = values[0, 0] if values.columns[0] != "value" else None
-    words = ["parcelworth", "explain", str(out / "model.pw"), source, "--parcel", parcel or "1"]
+    row = next(iter(values["value"].is_not_null().arg_true()), 0)
+    parcel = values[row, 0] if values.columns[0] != "value" else str(row + 1)
+    parcel = parcel or f"row {row + 1}"
+    words = ["parcelworth", "explain", str(out / "model.pw"), source, "--parcel", parcel]
     return shlex.join([*words, *(w for glob in run.lesson.config.join for w in ("--join", glob))])

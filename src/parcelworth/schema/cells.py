@@ -6,9 +6,20 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from parcelworth.schema.columns import Role
 from parcelworth.schema.config import Config
-from parcelworth.tables import CellError, Reading, as_text, level_keys, type_cells
+from parcelworth.schema.names import words
+from parcelworth.tables import (
+    CellError,
+    Kind,
+    Reading,
+    apply_readings,
+    as_text,
+    level_keys,
+    type_cells,
+)
 
+_EXCEL_DAYS = (18_264, 54_788)  # 1950 to 2049
 _MONTHS = {
     spelling: number
     for number, name in enumerate(
@@ -43,7 +54,23 @@ def type_leniently(cells: pl.DataFrame, config: Config) -> Typed:
         with suppress(CellError):  # it mixes styles or units, and stays text
             one, reading = type_cells(cells[name].to_frame(), text=(), decimal=".", day_first=False)
             columns[name], readings[name] = one[name], reading[name]
+    for name, column in columns.items():
+        if _holds_bare_dates(column, config):
+            readings[name] = Reading(Kind.DATE, strays=readings[name].strays)
+            columns[name] = apply_readings(column.to_frame(), {name: readings[name]})[name]
     return Typed(pl.DataFrame([_plain(c) for c in columns.values()]), readings, doubts)
+
+
+def _holds_bare_dates(column: pl.Series, config: Config) -> bool:
+    """Whether the sale date is written as Excel's day numbers, or as 201701."""
+    name = words(column.name)
+    named = name.has("date") and name.only("sale date deed")
+    role = config.roles.get(column.name, Role.DATE if named else None)
+    postcode = name.has("place")  # five digits, like a day number
+    if role != Role.DATE or postcode or not column.dtype.is_numeric() or not column.count():
+        return False
+    months = column.is_between(190001, 209912) & (column % 100).is_between(1, 12)
+    return bool(column.is_between(*_EXCEL_DAYS).all() or months.all())
 
 
 def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:

@@ -87,4 +87,5 @@ class Reason(StrEnum):
     BUNDLE = "multi-parcel deed"
     DUPLICATE = "duplicate"
     SLIP = "implausible price"  # mostly a digit too many or too few
+    STRAY_DATE = "implausible date"
     USER = "excluded by you"

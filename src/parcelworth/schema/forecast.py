@@ -7,23 +7,22 @@ import numpy as np
 import polars as pl
 
 from parcelworth.errors import InputError
-from parcelworth.schema.columns import Meaning
-from parcelworth.schema.names import split_year
+from parcelworth.schema.columns import Meaning, Role
+from parcelworth.schema.names import moved, split_year
 from parcelworth.schema.prepare import Prepared
+from parcelworth.schema.schema import Schema
 from parcelworth.tables import apply_readings, level_keys
+
+__all__ = ["last_known", "moved", "shifted", "with_earlier_years"]
 
 FEWEST_YEARS = 3  # one change to learn from, and a later one to test on
 MOST_CHANGES = 4
+_FAR_AHEAD = 10  # years
 
 
 def shifted(cells: pl.DataFrame, years: int) -> pl.DataFrame:
     """The same table with the year in every column's name moved on."""
     return cells.rename({name: moved(name, years) for name in cells.columns})
-
-
-def moved(name: str, years: int) -> str:
-    year = split_year(name)[1]
-    return name.replace(str(year), str(year + years)) if year else name
 
 
 def last_known(cells: pl.DataFrame, target: str) -> str | None:
@@ -36,7 +35,15 @@ def last_known(cells: pl.DataFrame, target: str) -> str | None:
         return keys is not None and keys.null_count().item() < len(cells)
 
     before = moved(target, -1)
-    if before == target or has_values(target) or not has_values(before):
+    if before == target or has_values(target):
+        return None
+    if not has_values(before):
+        for back in range(1, _FAR_AHEAD):
+            if has_values(moved(before, -back)):
+                raise InputError(
+                    f"No parcel has '{target}' or the year before it. A forecast reaches one year "
+                    f"past a known one: use --target '{moved(target, -back)}'."
+                )
         return None
     if not all(has_values(moved(target, -back)) for back in range(2, FEWEST_YEARS + 1)):
         raise InputError(
@@ -65,5 +72,14 @@ def with_earlier_years(prepared: Prepared, cells: pl.DataFrame) -> tuple[Prepare
         target=np.concatenate(targets),
         usable=np.concatenate(usable),
         parts={},
+        notes=[_looking_ahead(note, schema) for note in prepared.notes],
     )
     return panel, years.gather(np.repeat(np.arange(len(tables)), len(cells)))
+
+
+def _looking_ahead(note: str, schema: Schema) -> str:
+    """A note on the last known year's unused columns is really about the year to come."""
+    for column in schema.named(Role.UNUSED, Role.PART):
+        if split_year(column.name)[1] == schema.target_year:
+            note = note.replace(column.name, moved(column.name, 1))
+    return note

@@ -80,3 +80,9 @@ def is_money(name: Words) -> bool:
     return name.has("price value assessed taxable tax fee market") and not name.has(
         "area acres class type code date year id parcel place"
     )
+
+
+def moved(name: str, years: int) -> str:
+    """The name with its year, if it has one, moved on."""
+    year = split_year(name)[1]
+    return name.replace(str(year), str(year + years)) if year else name

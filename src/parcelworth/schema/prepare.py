@@ -8,6 +8,7 @@ import polars as pl
 from parcelworth.errors import InputError
 from parcelworth.schema.columns import FEATURES, OPTIONAL, TEXTUAL, Meaning, Role
 from parcelworth.schema.config import Config
+from parcelworth.schema.names import words
 from parcelworth.schema.schema import Schema, listing
 from parcelworth.schema.screening import MIN_SALES, find_deeds, screen
 from parcelworth.schema.sql import matching
@@ -35,7 +36,9 @@ class Prepared:
 def prepare(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = None) -> Prepared:
     """Settle each column's role and screen the rows. Columns that `parcels` lacks go unused."""
     if not config.target:
-        raise InputError("Name the column to predict, with --target or in the settings.")
+        likely = [name for name in cells.columns if words(name).has("price value assessed")]
+        hint = f" Perhaps {listing(likely)}?" if likely else ""
+        raise InputError(f"Name the column to predict, with --target or in the settings.{hint}")
     found = study(cells, config, parcels)
     schema = _schema(found)
     _check_outputs(found, schema)

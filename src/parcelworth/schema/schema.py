@@ -9,6 +9,7 @@ import polars as pl
 from parcelworth.errors import InputError, suggestion
 from parcelworth.schema.cells import month_numbers, pick
 from parcelworth.schema.columns import FEATURES, OPTIONAL, Column, Meaning, Role
+from parcelworth.schema.names import moved
 from parcelworth.schema.sql import Derived
 from parcelworth.tables import Reading, apply_readings, match_names
 
@@ -115,21 +116,26 @@ class Schema:
             dates = pl.coalesce(pl.date(year, pl.lit(month_numbers(table[name])), 15), dates)
         return pl.select(dates.cast(pl.Date).alias("date")).to_series()
 
-    def describe(self) -> list[str]:
-        """The guesses, in a few lines."""
-        kind = "the next year of a roll" if self.is_roll else "a price"
+    def describe(self, forecast: bool = False) -> list[str]:
+        """The guesses, in a few lines. A forecast reads every yearly column one year on."""
+        kind = (
+            "a forecast" if forecast else "the next year of a roll" if self.is_roll else "a price"
+        )
+        ahead = int(forecast)
         listed = {
             "Id": [column.name for column in self.named(Role.ID)],
             "Sale date": [c.name for c in self.named(Role.DATE, Role.SALE_YEAR, Role.SALE_MONTH)],
             "Coordinates": list(self._coordinates),
             "Places": [column.name for column in self.named(Role.PLACE)],
-            "Size": [name for m in (Meaning.AREA, Meaning.LOT) if (name := self.meaning(m))],
+            "Size": [
+                moved(n, ahead) for m in (Meaning.AREA, Meaning.LOT) if (n := self.meaning(m))
+            ],
             "History": [
-                f"{series} {min(years)}–{max(years)}"
+                f"{series} {min(years) + ahead}–{max(years) + ahead}"
                 for series, years in self.series.items()
                 if len(years) > 1
             ],
-            "Left out": [column.name for column in self.named(Role.UNUSED, Role.PART)],
+            "Left out": [moved(c.name, ahead) for c in self.named(Role.UNUSED, Role.PART)],
         }
         counts = ", ".join(
             f"{len(found)} {label}"
@@ -141,7 +147,7 @@ class Schema:
             if (found := self.named(role))
         )
         return [
-            f"Target: {self.target} ({kind})",
+            f"Target: {moved(self.target, ahead)} ({kind})",
             *(f"{label}: {listing(names)}" for label, names in listed.items() if names),
             *([f"Features: {counts}"] if counts else []),
         ]

@@ -18,6 +18,8 @@ from parcelworth.tables import id_keys
 MIN_SALES = 20
 SHARES_PRICE = "a neighbour sold on the same date for the same price"
 _TOKEN_SHARE = 0.005  # of the typical price
+_STRAY_SHARE = 0.005  # of the sales, at either end of time
+_STRAY_GAP = 50  # times the usual wait between days of sale
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def _check_sales(
     ids: np.ndarray,
     deeds: pl.Series | None,
 ) -> tuple[list[Finding], np.ndarray]:
-    token = _tokens(price)
+    token = find_tokens(price)
     findings = [_all(Reason.TOKEN, token, "too small to be a market price")]
     real = ~token & ~np.isnan(price)
     if real.sum() < MIN_SALES:
@@ -147,10 +149,12 @@ def _check_sales(
     findings.append(Finding(Reason.BUNDLE, rows, details))
     findings.append(_duplicates(schema, table, price, parcel))
     findings.append(_slips(y, real, rough, _has_size(schema, table)))
+    if (dates := schema.sale_dates(table)) is not None:
+        findings.append(_stray_dates(dates.set(pl.Series(~real), None)))
     return findings, bundles.neighbours
 
 
-def _tokens(price: np.ndarray) -> np.ndarray:
+def find_tokens(price: np.ndarray) -> np.ndarray:
     # Each price counts once here, so that a thousand $1 transfers do not set the standard.
     prices = np.unique(price[price > 0])
     typical = np.median(prices) if len(prices) else 0
@@ -178,6 +182,23 @@ def _duplicates(
             else:
                 first, since = row, day
     return Finding(Reason.DUPLICATE, np.array(repeats, dtype=np.int64), details)
+
+
+def _stray_dates(dates: pl.Series) -> Finding:
+    """A few dates cut off from all the rest. One such slip would set the date of valuation."""
+    days = np.sort(dates.drop_nulls().to_physical().to_numpy())
+    few = max(1, int(_STRAY_SHARE * len(days)))
+    usual = np.unique(days[few:-few])
+    if len(usual) < 2:
+        return _all(Reason.STRAY_DATE, np.zeros(len(dates), dtype=bool), "")
+    gaps = np.flatnonzero(np.diff(days) > max(366, _STRAY_GAP * np.diff(usual).mean()))
+    first = days[gaps[gaps < few].max(initial=-1) + 1]
+    last = days[gaps[gaps >= len(days) - 1 - few].min(initial=len(days) - 1)]
+    stray = ~dates.to_physical().is_between(first, last).fill_null(True)
+    others = dates.filter(~stray)
+    span = f"the other sales run from {others.min()!s} to {others.max()!s}"
+    details = [f"dated {day}, but {span}" for day in dates.filter(stray)]
+    return Finding(Reason.STRAY_DATE, stray.arg_true().to_numpy().astype(np.int64), details)
 
 
 def _has_size(schema: Schema, table: pl.DataFrame) -> np.ndarray:

@@ -11,6 +11,7 @@ from parcelworth.schema.columns import TEXTUAL, Role
 from parcelworth.schema.config import Config
 from parcelworth.schema.guess import Guess, guess_columns, resolve
 from parcelworth.schema.names import words
+from parcelworth.schema.points import with_coordinates
 from parcelworth.schema.protected import why_protected
 from parcelworth.schema.roles import find_id, id_score
 from parcelworth.schema.sql import Derived, derive, matching, mentions
@@ -43,6 +44,7 @@ def study(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = No
     typed = type_leniently(cells, config)
     if config.target in typed.doubts:
         raise typed.doubts[config.target]
+    config = with_coordinates(config, typed.table)
     result = _study(cells, typed, config, parcels)
     conditions = filter(None, (config.where, config.screening.exclude_where))
     computed = {*result.derived.readings, *(name for sql in conditions for name in mentions(sql))}

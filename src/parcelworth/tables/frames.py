@@ -46,6 +46,8 @@ def _from_pandas(column: Any) -> pl.Series:
 def _from_array(values: np.ndarray) -> pl.Series:
     if values.dtype.kind == "M":
         return pl.Series(values.astype("datetime64[us]"))
+    if values.dtype.kind == "m":  # a span, such as the time on the market, counts in days
+        values = values / np.timedelta64(1, "D")
     if values.dtype.kind in "biuf":
         return pl.Series(np.ascontiguousarray(values), nan_to_null=True)
     return column_of(values.tolist())

@@ -10,6 +10,7 @@ import polars as pl
 
 from parcelworth.errors import InputError
 from parcelworth.tables.atomic import atomic_file
+from parcelworth.tables.frames import as_cells
 from parcelworth.tables.keys import as_text
 from parcelworth.tables.layout import FORMULA
 from parcelworth.tables.names import columns_of
@@ -26,12 +27,16 @@ _Writer = Callable[[Iterator[pl.DataFrame], Path], None]
 def write_table(table: pl.DataFrame | Iterable[pl.DataFrame], path: str | Path) -> None:
     """Write a frame, or batches of one schema, in the format that the name ends with."""
     write = _writer(path)
-    batches = iter([table] if isinstance(table, pl.DataFrame) else table)
+    batches = iter([table] if isinstance(table, pl.DataFrame) else _batches(table))
     first = next(batches, None)
     if first is None:
         raise InputError(f"There are no rows to write to {path}.")
     with atomic_file(path) as temporary:
         write(chain([first], batches), temporary)
+
+
+def _batches(table: Iterable[pl.DataFrame]) -> Iterable[pl.DataFrame]:
+    return [as_cells(table)] if hasattr(table, "columns") else table  # a pandas frame is one
 
 
 def _writer(path: str | Path) -> _Writer:
