@@ -46,3 +46,16 @@ def test_an_array_of_one_column_works_and_must_keep_its_width():
     assert valuer.predict([[100.0]]) == pytest.approx([100_000], rel=0.1)
     with pytest.raises(InputError, match="X has 2 features, but Valuer is expecting 1"):
         valuer.predict(np.ones((3, 2)))
+
+
+def test_a_named_pandas_index_counts_as_a_column(valuer, town):
+    sales = pd.DataFrame(town.sales.head(50).to_dict(as_series=False))
+    assert valuer.appraise(sales.set_index(["parcel_id", "sale_date"])).equals(
+        valuer.appraise(sales)
+    )
+
+
+def test_prices_in_another_order_than_their_rows_are_refused(small_town):
+    sales = pd.DataFrame(small_town.sales.to_dict(as_series=False))
+    with pytest.raises(InputError, match="another order"):
+        Valuer().fit(sales.drop(columns="sale_price"), sales["sale_price"].sort_values())

@@ -11,8 +11,8 @@ from parcelworth.errors import InputError, suggestion
 from parcelworth.model.facts import judged_on, judged_values
 from parcelworth.model.fitting import choose_folds
 from parcelworth.model.lesson import Lesson
+from parcelworth.model.valuer import table_of
 from parcelworth.schema import Config
-from parcelworth.tables import as_cells
 from parcelworth.training.ladder import timed_rungs
 from parcelworth.training.metrics import errors
 from parcelworth.training.recipes import choose_recipe
@@ -37,7 +37,7 @@ def compare(
     """
     given = Config.checked((config or Config()).model_dump() | settings | {"target": target})
     with open_workers(cluster) as workers:
-        rungs = climb(as_cells(table), given, workers, recipes, lookup, cv)["rungs"]
+        rungs = climb(table_of(table), given, workers, recipes, lookup, cv)["rungs"]
     return pl.DataFrame(rungs, infer_schema_length=None)
 
 

@@ -11,7 +11,8 @@ from parcelworth.features.encoder import Encoder, years
 from parcelworth.features.history import ORDER
 from parcelworth.features.rows import LOCATION, Array, Rows, number
 from parcelworth.schema import LongForm, Meaning, Role, Schema
-from parcelworth.schema.forecast import moved, shifted
+from parcelworth.schema.forecast import shifted
+from parcelworth.schema.names import moved
 from parcelworth.training.owners import Owners, keys_of
 
 

@@ -69,10 +69,11 @@ class Valuer(RegressorMixin, BaseEstimator):
 
         With `parcels`, only the columns that they have are used, and the sale date.
         """
-        cells, settings = _table(X), self._settings()
+        _check_order(X, y)
+        cells, settings = table_of(X), self._settings()
         self.n_features_in_ = cells.width
         cells, settings["target"] = _with_target(cells, y, settings.get("target"))
-        parcels = None if parcels is None else as_cells(parcels)
+        parcels = None if parcels is None else table_of(parcels)
         with open_workers(self.cluster) as workers:
             run = fit_model(cells, Config.checked(settings), workers, parcels, self.cv)
         self.model_: Model = run.model
@@ -120,7 +121,7 @@ class Valuer(RegressorMixin, BaseEstimator):
 
     def _cells(self, X: Any) -> pl.DataFrame:
         check_is_fitted(self)
-        cells = _table(X)
+        cells = table_of(X)
         width = getattr(self, "n_features_in_", cells.width)
         if cells.columns[:1] == ["x0"] and cells.width != width:
             raise InputError(
@@ -152,10 +153,21 @@ class Valuer(RegressorMixin, BaseEstimator):
         return tags
 
 
-def _table(X: Any) -> pl.DataFrame:
-    if not isinstance(X, list | tuple | str | Path | pl.LazyFrame) and not hasattr(X, "columns"):
-        X = check_array(X, dtype=None, ensure_all_finite=False)
+def table_of(X: Any) -> pl.DataFrame:
+    if hasattr(X, "reset_index") and hasattr(X, "columns"):
+        # A named pandas index is a column, often the id or the date.
+        named = [name for name in X.index.names if name is not None and name not in X.columns]
+        X = X.reset_index(named) if named else X
+    elif hasattr(X, "shape") or hasattr(X, "__array__"):
+        X = X if hasattr(X, "columns") else check_array(X, dtype=None, ensure_all_finite=False)
     return as_cells(X)
+
+
+def _check_order(X: Any, y: Any) -> None:
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return
+    if len(X) == len(y) and X.index.isin(y.index).all():
+        raise InputError("y has the rows of X in another order. Pass y.loc[X.index].")
 
 
 def _with_target(cells: pl.DataFrame, y: Any, named: str | None) -> tuple[pl.DataFrame, str]:

@@ -13,8 +13,6 @@ from parcelworth.schema.prepare import Prepared
 from parcelworth.schema.schema import Schema
 from parcelworth.tables import apply_readings, level_keys
 
-__all__ = ["last_known", "moved", "shifted", "with_earlier_years"]
-
 FEWEST_YEARS = 3  # one change to learn from, and a later one to test on
 MOST_CHANGES = 4
 _FAR_AHEAD = 10  # years

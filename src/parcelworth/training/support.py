@@ -16,6 +16,7 @@ MISSING = "key field missing"
 
 KEY = 0.04  # a column that moves log value by this much is a key field
 RARE = 0.01  # where blanks were commoner in training, the calibration has allowed for them
+USUAL = 0.2  # blanks this common are normal for some kind of property, and are not flagged
 MATTERS = 0.004
 ROLL_LIMIT = 0.05
 FAR = 0.3  # standard deviations past the smallest or largest training figure
@@ -101,7 +102,7 @@ class Support:
         flags: list[str | None] = [None] * len(rows)
         for row, kinds in found.items():
             flags[row] = "; ".join(f"{k}: {', '.join(v)}" if v else k for k, v in kinds.items())
-        empty = blank.all(axis=1) & ~located
+        empty = blank.all(axis=1) & ~located & bool(self.names or self.box is not None)
         if empty.any():  # a roll's earlier years may yet say something
             empty &= np.isnan(rows.matrix(rows.numbers)).all(axis=1)
         return flags, np.minimum(variance, 1.0), empty
@@ -144,7 +145,7 @@ class Support:
                 column[:] = words
         for j in np.flatnonzero(unseen.any(axis=0)):
             yield UNSEEN, self.names[j], unseen[:, j], (self.importance[j] / (1 + is_place[j])) ** 2
-        absent = blank & ~unseen & ~redundant & (self.blank_shares < 0.5)
+        absent = blank & ~unseen & ~redundant & (self.blank_shares < USUAL)
         for j in np.flatnonzero(absent.any(axis=0)):
             added = self.importance[j] ** 2 * (self.blank_shares[j] < RARE)
             if self.importance[j] > KEY:

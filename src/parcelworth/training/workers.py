@@ -1,6 +1,7 @@
 """Where jobs run: on this machine's threads, or on a Dask cluster."""
 
 import os
+import signal
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -67,6 +68,9 @@ def open_workers(cluster: str | None = None, progress: Progress = quietly) -> It
     """`cluster` is a Dask scheduler's address, or "local" to start one on this machine."""
     with ExitStack() as stack:
         stack.enter_context(use_one_thread())
+        if hasattr(signal, "siginterrupt"):
+            # polars' own handler would make Ctrl-C wait for the fit under way.
+            signal.siginterrupt(signal.SIGINT, True)
         if cluster is None:
             threads = ThreadPoolExecutor(cores())
             stack.callback(threads.shutdown, wait=False, cancel_futures=True)
