@@ -10,6 +10,7 @@ from parcelworth.features.rows import MAP, MARKET, Array, Rows, sample
 
 MOST_LEVELS = 120  # a category with more is left to the place effects
 MOST_SEGMENTS = 30
+MOST_CURVES = 50  # the fit costs the cube of its columns
 KNOTS = 7
 SALES_FOR_LOCAL_TRENDS = 2000
 
@@ -56,11 +57,15 @@ class Basis:
     segments: dict[str, Array]  # those with a trend of their own, and each one's share of sales
 
     @classmethod
-    def fit(cls, rows: Rows) -> "Basis":
+    def fit(cls, rows: Rows, target: Array) -> "Basis":
         numbers = [name for name in rows.numbers if rows.features[name].score is not None]
         cuts = np.linspace(0.01, 0.99, KNOTS)
-        knots = {name: np.unique(np.quantile(rows.scores([name]), cuts)) for name in numbers}
-        blanks = [name for name in numbers if np.isnan(rows.features[name].values).sum() > 2]
+        curved = _likeliest(rows, numbers, target)
+        knots = {
+            name: np.unique(np.quantile(rows.scores([name]), cuts if name in curved else 0.5))
+            for name in numbers
+        }
+        blanks = [name for name in curved if np.isnan(rows.features[name].values).sum() > 2]
         levels = {
             name: np.flatnonzero(np.bincount(rows.features[name].values) > 1)
             for name in rows.categories
@@ -113,6 +118,17 @@ class Basis:
         if self.coarse and rows.xy is not None:
             groups[MAP] = self.coarse(rows.xy)
         return groups
+
+
+def _likeliest(rows: Rows, numbers: list[str], target: Array) -> list[str]:
+    """Of many numbers, those most related to the target. The rest get only a straight line."""
+    if len(numbers) <= MOST_CURVES:
+        return numbers
+    some = sample(len(rows), 20_000)
+    scores, centred = rows.take(some).scores(numbers), target[some] - target[some].mean()
+    shapes = (scores, np.abs(scores))
+    strength = sum((centred @ shape / (shape.std(axis=0) + 1e-9)) ** 2 for shape in shapes)
+    return [numbers[j] for j in np.sort(np.argsort(-strength, kind="stable")[:MOST_CURVES])]
 
 
 def _tents(values: Array, knots: Array) -> Array:

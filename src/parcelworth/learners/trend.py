@@ -38,7 +38,7 @@ class Trend(Learner):
         return self._described(self.corrected(rows, self.typical_ + effects.sum(axis=1)), effects)
 
     def fit(self, rows: Rows, residual: Array) -> Array:
-        self.basis_ = Basis.fit(rows)
+        self.basis_ = Basis.fit(rows, residual)
         blocks = list(self.basis_.blocks(rows.take(slice(1))))
         block_of = np.repeat(np.arange(len(blocks)), [b.columns.shape[1] for b in blocks])
         kinds = np.array([block.kind for block in blocks], str)

@@ -43,11 +43,6 @@ class Intake:
         as_of = date(self.schema.target_year or 1, 1, 1) if self.forecast else self.as_of
         return replace(self, as_of=as_of, all_as_of=False, own_sales=False)
 
-    @property
-    def _latest_year(self) -> float:
-        """A later year built is a slip, and is left for the flags to find."""
-        return max(self.as_of.year if self.as_of else 0, self.owners.latest)
-
     def is_long(self, cells: pl.DataFrame) -> bool:
         names = {name.lower() for name in cells.columns}
         return self.long_form is not None and self.long_form.year.lower() in names
@@ -80,20 +75,23 @@ class Intake:
             keys, rows if recorded is None else self.encoder.encode(recorded)
         )
         rows, fold = self.owners.route(replace(rows, parcel=parcel), dated, self.own_sales)
-        if self.as_of and not self.forecast and (built := rows.meaning(Meaning.YEAR_BUILT)):
-            # An undated parcel is valued as described: finished, and not as the lot it once was.
-            year = rows.features[built]
-            unfinished = (
-                ~dated & (year.values >= self.as_of.year) & (year.values <= self._latest_year + 2)
-            )
-            finished = np.where(unfinished, np.float32(self.as_of.year - 1), year.values)
-            rows = rows.with_features({built: replace(year, values=finished)})
+        if self.as_of and not self.forecast:
+            rows = self._finished(rows, ~dated, self.as_of.year)
         if self.uses_order and keys is not None:
             # A stranger lies between the two training parcels that its id falls between.
             place = self.owners.position(keys)
             place = place - 0.5 * (place != parcel)
             rows = with_order(rows, np.where(keys.is_null().to_numpy(), np.nan, place))
         return Subjects(table, rows, fold, parcel)
+
+    def _finished(self, rows: Rows, undated: Array, now: int) -> Rows:
+        """An undated parcel is valued as described: built, and not as the lot that it once was."""
+        if not (name := rows.meaning(Meaning.YEAR_BUILT)):
+            return rows
+        built = rows.features[name]
+        slip = built.values > max(now, self.owners.latest) + 2  # left for the flags to find
+        standing = np.where(undated & ~slip, np.minimum(built.values, now - 1), built.values)
+        return rows.with_features({name: replace(built, values=standing)})
 
 
 def with_order(rows: Rows, place: Array) -> Rows:

@@ -48,7 +48,9 @@ def sales_engine(rows: Rows, scale: Scale, effort: str) -> Recipe:
     mapped = 0 if rows.xy is None else int(np.count_nonzero(~np.isnan(rows.xy[:, 0])))
     located = mapped >= FEWEST_LOCATED
     local = "kriging" if located else "places"
-    kriging = Kriging(local, "trend", "places", *KRIGING[effort])
+    neighbours, lessons = KRIGING[effort]
+    large = count > LARGE_ROWS and not best
+    kriging = Kriging(local, "trend", "places", neighbours * (3 if large else 4) // 4, lessons)
 
     steps: list[Step] = [Totals(), Scores(), Trend("trend")]
     if not quick or count <= SMALL_ROWS:
@@ -59,12 +61,12 @@ def sales_engine(rows: Rows, scale: Scale, effort: str) -> Recipe:
     before, after = _trees(count, local, effort, mapped > 0.7 * count)
     steps += [*before, *([kriging] if located else []), *after]
     if not quick:
-        steps.append(Net("net", local))
+        steps.append(Net("net", local, most_rows=40_000))
     if best:
         steps += [Net("wide net", local, (256, 128), 30, seed=1), xgboost(count, local)]
 
     members = [step.name for step in steps if isinstance(step, Learner)]
-    folds = 3 if quick or (count > LARGE_ROWS and not best) else 5
+    folds = 2 if quick and large else 3 if quick or large else 5
     tuning = tuning_of("trees", count) if best else []
     blender = partial(stack, prior=SMALL_WEIGHTS if "exact process" in members else None)
     return Recipe(
@@ -80,15 +82,14 @@ def _trees(count: int, local: str, effort: str, mapped: bool) -> tuple[list[Tree
     if count <= SMALL_ROWS:
         # A tenth of a small table cannot say when to stop, so slow trees run for a set time.
         slow = tree_params(count, 0.025) | {"feature_fraction": 0.25, "bagging_fraction": 0.7}
-        on_formula = Trees(
-            "formula trees", "formula", tree_params(count, 0.05), 800, None, huber=1.5
-        )
+        brisk = tree_params(count, 0.05)
+        on_formula = Trees("formula trees", "formula", brisk, 800, patience=None, huber=1.5)
         plain = Trees("plain trees", MARKET, slow, 500, patience=None, huber=2)
         return [on_formula, plain], [Trees("trees", local, slow, 160, patience=None, huber=2)]
     if count > LARGE_ROWS and effort == "standard":
         params, most = tree_params(count, 0.12), max(LARGE_ROWS, count // 2)
-        plain = Trees("plain trees", "trend", params, 330, most_rows=most)
-        return [plain], [Trees("trees", local, params, 200, huber=3, most_rows=most)]
+        plain = Trees("plain trees", "trend", params, 250, most_rows=most)
+        return [plain], [Trees("trees", local, params, 150, huber=3, most_rows=most)]
     # Set schedules scored better than early stopping, whose held-out tenth is a noisy judge.
     care = 2 if effort == "best" or not mapped else 1  # without a map, trees do most of the work
     haste = (3 if count > LARGE_ROWS else 1) / care

@@ -24,6 +24,7 @@ from parcelworth.training.engine import tree_params, tuning_of, xgboost
 from parcelworth.training.recipe import Recipe
 
 COUNTY_ROWS = 100_000
+MANY_CELLS = 2_000_000
 HINTS = [IS_NEW, WORK, GROWTH, *EXPECTED.values(), REMAINDER, "(total peers' scatter)"]
 
 
@@ -59,7 +60,7 @@ def roll_engine(rows: Rows, history: History, scale: Scale, metric: str, effort:
         steps.append(xgboost(count, "carried"))
         tuning = tuning_of("trees", count)
     members = [step.name for step in steps if isinstance(step, Learner)]
-    folds = 3 if lean else 5
+    folds = 3 if lean or count * len(rows.features) > MANY_CELLS else 5
     return Recipe("default", scale, steps, members, stack, [history], HINTS, folds, tuning=tuning)
 
 
