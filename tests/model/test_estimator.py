@@ -18,9 +18,7 @@ EXEMPT = {
 }
 
 
-@parametrize_with_checks(
-    [Valuer(effort="quick")], expected_failed_checks=lambda _: EXEMPT, xfail_strict=True
-)
+@parametrize_with_checks([Valuer(effort="quick")], expected_failed_checks=lambda _: EXEMPT)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

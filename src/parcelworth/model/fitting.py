@@ -93,8 +93,8 @@ def fit_model(
 
 
 def choose_folds(lesson: Lesson, count: int, splitter: Any) -> Array:
-    if splitter is None:
-        return random_folds(lesson.rows.parcel, count)
+    if splitter is None or (isinstance(splitter, int) and splitter > 1):
+        return random_folds(lesson.rows.parcel, splitter or count)
     # The splitter must see the rows in the user's order.
     given = np.argsort(lesson.used)
     fold = np.empty(len(given), int)

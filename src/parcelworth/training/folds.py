@@ -38,7 +38,12 @@ def splitter_folds(splitter: Any, price: Array, parcel: Array) -> Array:
         fold[rows] = k
     # A parcel that the splitter divided follows its first sale.
     _, first, position = np.unique(parcel, return_index=True, return_inverse=True)
-    return np.unique(fold[first][position], return_inverse=True)[1]
+    kept, fold = np.unique(fold[first][position], return_inverse=True)
+    if len(kept) < 2:
+        raise InputError(
+            "The splitter puts every parcel in one fold. Shuffle it, or give a number."
+        )
+    return fold
 
 
 def later_sales(time: Array | None) -> Array | None:
