@@ -78,12 +78,12 @@ class Formula(Learner):
         return np.log1p(np.maximum(price, self.floor_) / self.unit)
 
     def _slope(self, values: Array) -> Array:
-        slope, here = np.zeros_like(values), self._log_price(values)
-        for column in {column for term in self.terms_ for column, _ in term}:
-            step, moved = (self.high_[column] - self.low_[column]) * 1e-7, values.copy()
-            moved[:, column] += step
-            slope[:, column] = (self._log_price(moved) - here) / step
-        return slope
+        slope, price = np.zeros_like(values), _design(values, self.terms_) @ self.coefficients_
+        for term, coefficient in zip(self.terms_, self.coefficients_, strict=True):
+            for column, power in term:
+                lowered = _times(term, ((column, -1),))
+                slope[:, column] += coefficient * power * _design(values, [lowered])[:, 0]
+        return slope * ((price > self.floor_) / (np.maximum(price, 0) + self.unit))[:, None]
 
 
 def _design(values: Array, terms: list[Term]) -> Array:
