@@ -1,6 +1,6 @@
 """Time `read_table` beside a plain polars `read_csv`, on a simulated sales file.
 
-python benchmarks/reading.py --megabytes 1000
+python benchmarks/reading.py [--megabytes 1000]
 """
 
 import argparse
@@ -56,7 +56,7 @@ def seconds(imports: str, path: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--megabytes", type=int, default=100)
+    parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
