@@ -31,6 +31,6 @@ def try_installing(source, extras):
 if __name__ == "__main__":
     with TemporaryDirectory() as built:
         run(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", ROOT, cwd=built)
-        for source in (next(Path(built).glob("*.whl")).as_uri(), f"git+{ROOT.as_uri()}"):
+        for source in (next(Path(built).glob("*.whl")).as_uri(), f"git+file://localhost{ROOT}"):
             for extras in ("", "[catboost,cluster,serve]"):
                 try_installing(source, extras)
