@@ -8,6 +8,7 @@ _HOMES = {
     "Config": "schema",
     "Explanation": "evidence.explanation",
     "InputError": "errors",
+    "ParcelworthWarning": "errors",
     "RatioStudy": "evidence.ratios",
     "Valuer": "model.valuer",
     "compare": "model.comparing",

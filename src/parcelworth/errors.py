@@ -1,5 +1,9 @@
-"""The one error that users are meant to see."""
+"""What users are told when something is wrong, or had to be assumed."""
 
+import re
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -10,6 +14,10 @@ class InputError(ValueError):
     """Something the user can put right. The message names the cause and the remedy."""
 
 
+class ParcelworthWarning(UserWarning):
+    """The work went on, under an assumption or with a loss that the user should know of."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or nothing if none is near."""
     by_lowercase = {other.lower(): other for other in known}
@@ -17,12 +25,26 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Did you mean '{by_lowercase[nearest[0]]}'?" if nearest else ""
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def shell_word(word: str) -> str:
+    """One argument of a command, ready to paste. cmd.exe knows only double quotes.
+
+    >>> print(shell_word("results/model.pw"), shell_word("sales_*.csv"))
+    results/model.pw "sales_*.csv"
+    """
+    if re.fullmatch(r"[\w@+:./-]+", word):
+        return word
+    if sys.platform != "win32" and re.search(r"[$`!\\]", word):
+        return shlex.quote(word)
+    # The space forces quotes, which keep `*`, `>` and `&` from the shell.
+    return '"' + subprocess.list2cmdline([f" {word}"])[2:]
+
+
+def import_extra(module: str, extra: str, needed_by: str = "This") -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"This needs the '{extra}' extra. In your copy of parcelworth, run: "
+            f"{needed_by} needs the '{extra}' extra. In your copy of parcelworth, run: "
             f'pip install ".[{extra}]"'
         ) from error

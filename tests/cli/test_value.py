@@ -186,7 +186,7 @@ def test_a_forecast_speaks_of_the_year_to_come(call, tmp_path):
     assert "Target: assessed_2023 (a forecast)" in said
     assert "Size: floor_area_2022" in said
     assert "lack them: floor_area_2023" in said
-    assert "use --target 'assessed_2023'" in call(*words, "--target", "assessed_2025").stderr
+    assert "use --target assessed_2023" in call(*words, "--target", "assessed_2025").stderr
 
 
 def test_the_summary_says_when_a_baseline_wins(first_run):

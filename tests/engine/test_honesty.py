@@ -7,16 +7,18 @@ import polars as pl
 import pytest
 
 from parcelworth import Config, InputError, Valuer, read_table, simulate_roll, simulate_sales
+from parcelworth.errors import ParcelworthWarning
 from parcelworth.features.scale import Scale
 from parcelworth.features.scores import Scores
 from parcelworth.learners.learner import Learner
+from parcelworth.learners.net import Net
 from parcelworth.learners.trend import Trend
 from parcelworth.model.lesson import Lesson
 from parcelworth.training.chain import Chain
 from parcelworth.training.folds import random_folds
 from parcelworth.training.recipe import Recipe
 from parcelworth.training.recipes import choose_recipe
-from parcelworth.training.train import train
+from parcelworth.training.train import fit_split, train
 from parcelworth.training.workers import open_workers
 
 
@@ -27,8 +29,12 @@ def test_with_shuffled_prices_the_reported_error_is_no_better_than_a_constants()
     assert reported > 0.995 * np.log1p(shuffled["sale_price"].to_numpy()).std()
 
 
-def sales_lesson():
-    sales = simulate_sales(3500, seed=2, bad_records=False).sales.unique("parcel_id", keep="first")
+def small_lesson():
+    return sales_lesson(1200)
+
+
+def sales_lesson(count=3500):
+    sales = simulate_sales(count, seed=2, bad_records=False).sales.unique("parcel_id", keep="first")
     street = pl.col("address").str.replace(r"^\d+ ", "").alias("street")
     return Lesson.of(sales.with_columns(street), Config(target="sale_price"), None)
 
@@ -39,7 +45,7 @@ def roll_lesson():
     return Lesson.of(roll, Config(target="TARGET"), None)
 
 
-@pytest.mark.parametrize("make", [sales_lesson, roll_lesson])
+@pytest.mark.parametrize("make", [small_lesson, sales_lesson, roll_lesson])
 def test_no_feature_made_from_targets_knows_its_own_rows(make):
     """Each row's target gets a private jolt. No feature or estimate of that row may echo it."""
     lesson = make()
@@ -48,8 +54,8 @@ def test_no_feature_made_from_targets_knows_its_own_rows(make):
     jolt = np.random.default_rng(0).normal(0, 0.3, len(y))
     rows = Chain.fit(recipe.shared, lesson.training_rows, y)[1]
     rows = replace(rows, answers={k: v * np.exp(jolt) for k, v in rows.answers.items()})
-    steps = [s for s in recipe.steps if not isinstance(s, Learner) or s.feeds_others]
-    _, found = Chain.fit(steps, rows, y + jolt)
+    chain, found = Chain.fit(recipe.steps, rows, y + jolt)
+    assert list(chain.learners) == recipe.members
 
     made = {k: v.values for k, v in found.features.items() if k not in rows.features}
     made |= {name: values - y for name, values in found.estimates.items()}
@@ -59,6 +65,20 @@ def test_no_feature_made_from_targets_knows_its_own_rows(make):
         if np.ptp(values[known]) > 0:
             echo = np.corrcoef(values[known], jolt[known])[0, 1]
             assert echo < 4 / np.sqrt(known.sum()), name
+
+
+@pytest.mark.parametrize("make", [small_lesson, roll_lesson])
+def test_no_member_is_scored_on_prices_that_it_saw(make):
+    lesson = make()
+    recipe = choose_recipe(lesson.schema, lesson.training_rows, lesson.price, lesson.config)
+    y = recipe.scale.forward(lesson.price)
+    rows = Chain.fit(recipe.shared, lesson.training_rows, y)[1]
+    held = random_folds(rows.parcel, 3) == 0
+    jolted = replace(rows, answers={k: v * (1 + held) for k, v in rows.answers.items()})
+    first, second = fit_split((recipe, rows, y), held), fit_split((recipe, jolted, y + held), held)
+    assert list(first.estimates) == recipe.members
+    for name in recipe.members:
+        assert np.array_equal(first.estimates[name], second.estimates[name]), name
 
 
 def test_the_reported_error_on_real_sales_is_the_test_error(data):
@@ -98,16 +118,22 @@ def run(steps, rows):
 def test_a_member_that_fails_or_diverges_is_dropped_with_a_message(make_rows):
     broken = [Broken("fails"), Broken("child", "fails", 0.0), Broken("nan", None, np.nan)]
     steps = [Scores(), Trend("trend"), *broken, Broken("huge", None, 1e9)]
-    ensemble, validation = run(steps, make_rows(200))
+    with pytest.warns(ParcelworthWarning, match="was dropped"):
+        ensemble, validation = run(steps, make_rows(200))
     assert list(ensemble.blend.weights) == ["trend"]
     assert [note for note in validation.notes if "dropped" in note] == [
-        "The learner 'fails' was dropped: LinAlgError: singular.",
-        "The learner 'child' was dropped: it builds on fails.",
-        "The learner 'nan' was dropped: it diverged.",
-        "The learner 'huge' was dropped: it diverged.",
+        "Warning: the learner 'fails' was dropped: LinAlgError: singular.",
+        "Warning: the learner 'child' was dropped: it builds on fails.",
+        "Warning: the learner 'nan' was dropped: it diverged.",
+        "Warning: the learner 'huge' was dropped: it diverged.",
     ]
 
 
 def test_with_no_member_left_the_run_stops_and_says_why(make_rows):
     with pytest.raises(InputError, match=r"No model could be fitted.*singular"):
         run([Broken("fails")], make_rows(200))
+
+
+def test_a_fault_in_a_learner_is_not_hidden_by_dropping_it(make_rows):
+    with pytest.raises(TypeError):
+        run([Scores(), Trend("trend"), Net("net", epochs="many")], make_rows(200))

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from parcelworth import Valuer, simulate_sales
+from parcelworth import Config, Valuer, simulate_roll, simulate_sales
 from parcelworth.features.encoder import years
-from parcelworth.features.rows import Rows, number
+from parcelworth.features.rows import LOCATION, Rows, number
 from parcelworth.features.scores import Scores
 from parcelworth.learners.formula import Formula
 from parcelworth.learners.market import fit_index
@@ -15,7 +15,9 @@ from parcelworth.learners.places import PlaceEffects
 from parcelworth.learners.process import ExactProcess
 from parcelworth.learners.trees import Trees
 from parcelworth.learners.trend import Trend
+from parcelworth.model.lesson import Lesson
 from parcelworth.training.chain import Chain
+from parcelworth.training.recipes import choose_recipe
 
 
 def test_the_formula_search_finds_products_and_ratios_and_no_noise():
@@ -29,7 +31,7 @@ def test_the_formula_search_finds_products_and_ratios_and_no_noise():
     constant, *terms = str(formula).split(" + ")
     found = {term.split(" ", 1)[1]: float(term.split()[0]) for term in terms}
     assert float(constant) == pytest.approx(5000, rel=0.01)
-    assert found == pytest.approx({"× finish × floor": 300, "× rooms / plot": 2000}, rel=0.01)
+    assert found == pytest.approx({"× floor × finish": 300, "× rooms / plot": 2000}, rel=0.01)
 
 
 def test_a_winning_formula_is_reported_in_the_users_names():
@@ -88,18 +90,38 @@ def test_blanks_are_filled_from_the_columns_that_are_present():
     [
         Trend("it"),
         Formula("it"),
-        ExactProcess("it", steps=5),
-        Net("it", epochs=4),
+        ExactProcess("it", steps=20),
+        Net("it", epochs=40),
         PlaceEffects("it"),
         Trees("it", rounds=30),
     ],
     ids=lambda learner: type(learner).__name__,
 )
-def test_every_learners_reasons_account_for_its_estimate(learner, exact, make_rows):
-    rows = make_rows(400)
-    y = 5 + np.log(rows.features["size"].values * rows.features["quality"].values)
-    y += rows.features["street"].values % 3 / 2
-    chain, _ = Chain.fit([Scores(), learner], rows, y.astype(float))
-    found, reasons = chain.reasons(replace(rows, parcel=rows.parcel + 400), {"it": 1.0}, exact)
-    assert found.estimates["it"].std() > 0.02
+def test_every_learner_credits_each_column_with_its_true_effect(learner, exact, make_rows):
+    rows, rng = make_rows(1500), np.random.default_rng(1)
+    rows = rows.with_features({"noise": number(rng.lognormal(0, 0.3, 1500), "noise")})
+    if isinstance(learner, PlaceEffects):
+        truth = {LOCATION: rows.features["street"].values % 3 / 2}
+    else:
+        truth = {name: np.log(rows.features[name].values) for name in ("size", "quality")}
+    chain, _ = Chain.fit([Scores(), learner], rows, 5.0 + sum(truth.values()).astype(float))
+    found, reasons = chain.reasons(replace(rows, parcel=rows.parcel + 1500), {"it": 1.0}, exact)
     assert np.ptp(found.estimates["it"] - sum(reasons.values())) < 1e-5
+    for name, amounts in reasons.items():
+        effect = truth.get(name, 0)  # of which a shrunken learner finds less than all
+        assert np.std(amounts - effect) < max(0.08, 0.4 * np.std(effect)), name
+    assert set(truth) <= set(reasons)
+
+
+@pytest.mark.parametrize("table", ["sales", "no map", "categories only", "one number", "roll"])
+def test_no_learner_is_dropped_on_ordinary_data(table, small_town):
+    cells, target = small_town.sales, "sale_price"
+    if table == "roll":
+        cells, target = simulate_roll(400).files["train.csv.gz"], "TARGET"
+    elif table == "no map":
+        cells = cells.drop("lat", "lon", "sale_date")
+    elif table != "sales":
+        cells = cells.select(target, *(["living_area"] if table == "one number" else ["style"]))
+    lesson = Lesson.of(cells, Config(target=target), None)
+    recipe = choose_recipe(lesson.schema, lesson.training_rows, lesson.price, lesson.config)
+    assert list(Valuer(cv=2).fit(cells, target).metrics_["members"]) == recipe.members

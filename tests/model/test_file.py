@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import sys
 import zipfile
 from pathlib import Path
 
@@ -55,7 +56,11 @@ def test_it_holds_no_column_that_it_does_not_need(small_town, tmp_path):
         owner_name=pl.format("Secretname {}", pl.int_range(pl.len())),
         race=pl.Series(["Secreta", "Secretb"] * 150),
     )
-    Valuer(effort="quick").fit(sales, "sale_price").save(tmp_path / "model.pw")
+    config = {
+        "screening": {"exclude_where": "owner_name = 'Secretname 1'"},
+        "derived": {"a": "race = 'Secreta'", "b": "a AND TRUE"},
+    }
+    Valuer(effort="quick", config=config).fit(sales, "sale_price").save(tmp_path / "model.pw")
     with zipfile.ZipFile(tmp_path / "model.pw") as archive:
         for name in archive.namelist():
             content = archive.read(name)
@@ -97,11 +102,11 @@ class Touch:
         return Path.touch, (self.path,)
 
 
-def test_a_pickle_inside_a_model_is_not_run(saved, tmp_path):
+def test_a_pickle_inside_a_model_is_not_run(tmp_path):
     buffer, witness = io.BytesIO(), tmp_path / "ran"
     np.save(buffer, np.array([Touch(witness)]), allow_pickle=True)
     path = rewritten(
-        saved,
+        RELEASED / "format-1/simulated-sales.pw",  # which has no checksums to stop it sooner
         tmp_path / "m.pw",
         lambda name, old: buffer.getvalue() if name.endswith(".npy") else old,
     )
@@ -112,19 +117,49 @@ def test_a_pickle_inside_a_model_is_not_run(saved, tmp_path):
     assert witness.exists()
 
 
-@pytest.mark.parametrize(
-    "kind",
-    [
-        "os.system",
-        "model.file.Path",
-        "model.file.save_model",
-        "cli.summary.Tally",
-        "tables/../x.Y",
-        "model.file._Writer",
-    ],
-)
-def test_only_the_packages_own_dataclasses_are_built(tmp_path, kind):
-    with zipfile.ZipFile(tmp_path / "m.pw", "w") as archive:
-        archive.writestr("model.json", json.dumps({"format": 1, "model": {"object": [kind, {}]}}))
+def with_object(saved, path, kind, fields):
+    """The model, whole, with one more object among its facts."""
+
+    def change(name, content):
+        if name != "model.json":
+            return content
+        head = json.loads(content)
+        head["model"]["object"][1]["facts"]["dict"].append(["more", {"object": [kind, fields]}])
+        return json.dumps(head)
+
+    return rewritten(saved, path, change)
+
+
+def test_only_the_models_own_dataclasses_are_built(saved, tmp_path):
+    own = with_object(saved, tmp_path / "a.pw", "features.scale.Scale", {"logged": True, "unit": 1})
+    assert load(own).metrics_["more"].unit == 1
+    other = with_object(saved, tmp_path / "b.pw", "training.trials.TrialLog", {"path": "x"})
     with pytest.raises(InputError, match="damaged"):
-        load(tmp_path / "m.pw")
+        load(other)
+
+
+@pytest.mark.parametrize("ending", [".txt", ".bin"])
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.8])
+def test_a_booster_that_is_cut_short_is_refused_before_its_library_reads_it(
+    tmp_path, ending, share
+):
+    def cut(name, content):
+        return content[: int(share * len(content))] if name.endswith(ending) else content
+
+    path = rewritten(RELEASED / "format-1/simulated-roll-stack.pw", tmp_path / "cut.pw", cut)
+    with pytest.raises(InputError, match="damaged"):
+        load(path)
+
+
+def test_a_member_that_was_changed_is_refused(saved, tmp_path):
+    def change(name, content):
+        return content.replace(b"leaf_value=0", b"leaf_value=9", 1)
+
+    with pytest.raises(InputError, match="damaged"):
+        load(rewritten(saved, tmp_path / "changed.pw", change))
+
+
+def test_a_released_model_that_uses_xgboost_says_which_extra_opens_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    with pytest.raises(InputError, match=r"'xgboost' extra.*\.\[xgboost\]"):
+        load(RELEASED / "format-1/simulated-roll-stack.pw")

@@ -136,6 +136,27 @@ def test_values_at_zero_are_warned_of(houses):
         (own(LINEAR, blend={"linaer": 1}), "Did you mean 'linear'"),
         (own(LINEAR, fold=3), "Did you mean 'folds'"),
         (own({"part": "xgboost", "tune": {"space": {"eta": [0, 1, "log"]}}}), "above 0"),
+        *(
+            (own({"part": part, "params": params}), message)
+            for part, params, message in [
+                ("lightgbm", {"objective": "gamma"}, "objective 'gamma' cannot"),
+                ("lightgbm", {"loss": "tweedie"}, "objective 'tweedie' cannot"),
+                ("xgboost", {"objective": "count:poisson"}, "objective 'count:poisson' cannot"),
+                ("catboost", {"loss_function": "Poisson"}, "objective 'Poisson' cannot"),
+                ("lightgbm", {"n_estimators": 50}, "'n_estimators'.*`rounds`"),
+                ("xgboost", {"n_estimators": 50}, "'n_estimators'.*`rounds`"),
+                ("catboost", {"iterations": 50}, "'iterations'.*`rounds`"),
+                ("lightgbm", {"num_leavs": 8}, "Did you mean 'num_leaves'"),
+                ("xgboost", {"max_dept": 3}, "Did you mean 'max_depth'"),
+                ("catboost", {"dept": 3}, "Did you mean 'depth'"),
+                ("lightgbm", {"linear_tree": True}, "'linear_tree' cannot"),
+                ("lightgbm", {"reg_sqrt": True}, "'reg_sqrt' cannot"),
+                ("lightgbm", {"eta": 0.1, "learning_rate": 0.2}, "are one parameter"),
+                ("lightgbm", {"num_leaves": -3}, "cannot be fitted.*num_leaves"),
+                ("xgboost", {"max_depth": "deep"}, "cannot be fitted.*max_depth"),
+            ]
+        ),
+        (own({"part": "lightgbm", "tune": {"space": {"leafs": [2, 9]}}}), "no parameter 'leafs'"),
         (Valuer(recipe="ridge", config={"recipes": {"ridge": {}}}), "built-in"),
     ],
 )
@@ -144,11 +165,25 @@ def test_faults_in_a_recipe_are_explained(houses, model, message):
         model.fit(houses.head(60), "price")
 
 
-def test_a_missing_extra_is_reported_before_any_fitting(houses, monkeypatch):
-    monkeypatch.setitem(sys.modules, "catboost", None)
-    monkeypatch.setattr("parcelworth.model.fitting.train", lambda *_: pytest.fail("it trained"))
-    with pytest.raises(InputError, match="'catboost' extra"):
-        Valuer(recipe="ridge-catboost").fit(houses, "price")
+@pytest.mark.parametrize(
+    ("settings", "extra"),
+    [
+        ({"recipe": "ridge-catboost"}, "catboost"),
+        ({"recipe": "roll-stack"}, "xgboost"),
+        ({"effort": "best"}, "xgboost"),
+    ],
+)
+def test_a_missing_extra_is_reported_before_any_work(houses, monkeypatch, settings, extra):
+    monkeypatch.setitem(sys.modules, extra, None)
+    with pytest.raises(InputError, match=f"'{extra}' extra"):
+        Valuer(**settings).fit(houses, "a column that is not there")
+
+
+def test_default_values_need_no_extra(houses, monkeypatch):
+    expected = Valuer(cv=2).fit(houses[:80], "price").predict(houses[80:])
+    for extra in ("xgboost", "catboost"):
+        monkeypatch.setitem(sys.modules, extra, None)
+    assert np.array_equal(Valuer(cv=2).fit(houses[:80], "price").predict(houses[80:]), expected)
 
 
 def test_products_boost_reaches_its_published_error(data):

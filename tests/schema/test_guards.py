@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from parcelworth import InputError
 from parcelworth.schema import Config, Role, prepare
 
 PRICE = Config(target="price")
@@ -79,6 +80,28 @@ def test_keep_overrules_the_guard_even_in_a_filled_in_config(sales):
         ("OWNERNAME", ["A. Person", "B. Person"]),
         ("grantor", ["A. Person", "B. Person"]),
         ("last name", ["Person", "Other"]),
+        ("OWN1", ["X 1", "X 2"]),
+        ("ownernme2", ["X 1", "X 2"]),
+        ("Eigentümerin_Name", ["X 1", "X 2"]),
+        ("mail_zip", [53201, 60601]),
+        ("applicantsex", [1, 2]),
+        ("country_of_birth", ["a", "b"]),
+        ("NationalOrigin", [1, 2]),
+        ("marital", [1, 2]),
+        ("num_children", [0, 2]),
+        ("buyer_age", [30, 70]),
+        ("senior_exemption", ["Y", "N"]),
+        ("DISABLED_VET", [0, 1]),
+        ("pct_public_assistance", [0.1, 0.2]),
+        ("skin_colour", [1, 2]),
+        ("q1", ["männlich", "Weiblich"]),
+        ("q2", ["Non-Hispanic White", "Asian"]),
+        ("q4", ["Catholic", "Muslim"]),
+        ("q5", ["Never married", "Divorced"]),
+        ("q6", ["Irish", "Korean"]),
+        ("relief", ["SENIOR", "DISABLED VET"]),
+        ("q7", ["Doe, Jane", "DOE JOHN A & MARY"]),
+        ("q8", ["a@example.org", "b@example.org"]),
     ],
 )
 def test_nothing_overrules_the_guard_for_people(sales, name, values):
@@ -98,7 +121,47 @@ def test_nothing_overrules_the_guard_for_people(sales, name, values):
         ("terrace", [0, 12]),
         ("paint", ["white", "black"]),
         ("street_name", ["Elm", "Oak"]),
+        ("colour", ["blue", "white"]),
+        ("race_track_distance", [1.5, 9]),
+        ("disabled_access", ["Y", "N"]),
+        ("family_room", [0, 1]),
+        ("own_garden", ["front", "back"]),
+        ("house_age", [30, 70]),
+        ("age", [30, 70]),
+        ("title", ["Freehold", "Leasehold"]),
+        ("q1", ["Single Family", "Two Family"]),
+        ("garage", ["Single", "Double"]),
+        ("style", ["French", "Spanish"]),
+        ("exterior_wall", ["M", "F"]),
+        ("subdivision", ["James Wilson", "Mary Lee"]),
+        ("q2", ["Wilson Park", "Jackson Heights"]),
+        ("exemption", ["HOMESTEAD", "FARM"]),
     ],
 )
 def test_look_alikes_are_not_protected(sales, name, values):
     assert left_out(prepare(sales.with_columns(pl.Series(name, values * 750)), PRICE)) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("q1", ["M", "F"]), ("colour", ["White", "Black"]), ("name", ["a", "b"])]
+)
+def test_a_column_that_may_be_about_people_stays_out_until_it_is_kept(sales, name, values):
+    cells = sales.with_columns(pl.Series(name, values * 750))
+    prepared = prepare(cells, PRICE)
+    assert left_out(prepared) == [name]
+    assert "--keep" in prepared.notes[0]
+    assert left_out(prepare(cells, prepared.config.model_copy(update={"keep": [name]}))) == []
+
+
+def test_a_bare_age_is_a_persons_if_the_year_built_says_otherwise(sales):
+    rng = np.random.default_rng(0)
+    cells = sales.with_columns(year_built=pl.Series(rng.integers(1930, 2000, 1500)))
+    assert left_out(prepare(cells.with_columns(age=2022 - pl.col("year_built")), PRICE)) == []
+    people = cells.with_columns(age=pl.Series(rng.integers(22, 92, 1500)))
+    assert left_out(prepare(people, PRICE)) == ["age"]
+
+
+def test_who_gets_a_value_cannot_depend_on_a_protected_trait(sales):
+    cells = sales.with_columns(pl.Series("sex", ["Male", "Female"] * 750))
+    with pytest.raises(InputError, match="'sex', which describes people"):
+        prepare(cells, Config(target="price", where="sex = 'Male'"))

@@ -177,4 +177,7 @@ def test_inspect_needs_no_target_and_shows_no_names(sales):
     reports = {report.name: report for report in inspect_columns(cells, Config())}
     assert reports["bedrooms"].missing == 0.25
     assert reports["parcel"].examples == tuple(sales["parcel"][:3])
-    assert (reports["owner"].examples, reports["owner"].why) == ((), "about a person")
+    assert (reports["owner"].examples, reports["owner"].why) == (
+        (),
+        "people's names or contact details",
+    )

@@ -156,3 +156,33 @@ def test_a_sale_date_written_as_a_bare_number_is_a_date(sales, name, roles):
         prepared = prepare(cells, Config(target="price", roles=roles))
         for table in (prepared.table, prepared.schema.read(cells)):
             assert prepared.schema.sale_dates(table).equals(sales.select(meant).to_series())
+
+
+def test_a_column_that_mixes_units_is_left_out_unless_it_is_needed(sales):
+    cells = sales.with_columns(pl.Series("plot", ["120 m²", "1300 sqft"] * 750))
+    prepared = prepare(cells, PRICE)
+    assert prepared.table.equals(prepare(sales, PRICE).table)
+    assert prepared.notes == ["Not used: plot mixes units or styles, as at row 2."]
+    for needing in (Config(target="plot"), Config(target="price", keep=["plot"])):
+        with pytest.raises(InputError, match=r"'plot', row 2.*one unit"):
+            prepare(cells, needing)
+
+
+@pytest.mark.parametrize("stand_in", ["UNKNOWN", "NO PIN", "999999999", "12345"])
+def test_homes_that_share_a_stand_in_for_an_id_are_different_homes(sales, stand_in):
+    some = pl.int_range(pl.len()) % 10 == 0
+    cells = sales.with_columns(pl.col("price") // 10_000 * 10_000)
+    marked, blank = (
+        prepare(
+            cells.with_columns(parcel=pl.when(some).then(pl.lit(id_)).otherwise("parcel")), PRICE
+        )
+        for id_ in (stand_in, None)
+    )
+    assert marked.usable.tolist() == blank.usable.tolist()
+    assert "duplicate" not in marked.ledger["reason"]
+    assert marked.table["parcel"][0] == stand_in
+
+
+def test_a_home_that_sold_many_times_keeps_its_id(sales):
+    resold = sales[[0] * 8].with_columns(price=pl.col("price") + pl.int_range(8) * 1000)
+    assert not prepare(pl.concat([resold, sales[1:]]), PRICE).parcel_ids.has_nulls()

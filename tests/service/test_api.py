@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 from parcelworth.cli.predict import run_predict
 from parcelworth.model.file import save_model
 from parcelworth.service import uploads
-from parcelworth.tables import read_cells, write_table
+from parcelworth.tables import ReadOptions, read_cells, write_table
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +17,7 @@ def predicted(model, parcels_file):
     """The file that `predict` writes."""
     saved, out = parcels_file.with_name("model.pw"), parcels_file.with_name("values.csv")
     save_model(model, saved)
-    run_predict(saved, str(parcels_file), out, 0, [], None, None, None, None)
+    run_predict(saved, str(parcels_file), out, 0, [], None, ReadOptions())
     return out
 
 

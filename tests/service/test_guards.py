@@ -190,3 +190,23 @@ def test_a_crash_is_logged_without_its_message():
     line = server.PrivateFormatter().format(logging.makeLogRecord({"exc_info": crash}))
     assert "ValueError" in line
     assert cell not in line
+
+
+@pytest.mark.parametrize(
+    ("request_text", "answer"),
+    [
+        (
+            "POST /v1/values HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n[",
+            b"HTTP/1.1 408",
+        ),
+        ("POST /v1/values HTTP/1.1\r\nHost: loc", b""),
+    ],
+    ids=["body", "head"],
+)
+def test_an_unfinished_request_is_not_waited_for(app, serving, monkeypatch, request_text, answer):
+    monkeypatch.setattr("parcelworth.service.refusal.IDLE_SECONDS", 0.2)
+    with serving(app()) as url:
+        address = ("127.0.0.1", int(url.rpartition(":")[2]))
+        with socket.create_connection(address, timeout=30) as connection:
+            connection.sendall(request_text.encode())
+            assert connection.makefile("rb").read()[:12] == answer

@@ -150,7 +150,7 @@ def test_a_roll_is_written_in_the_countys_spelling(tmp_path):
     roll = simulate_roll(500)
     write_roll(roll, tmp_path / "roll")
     written = {file.name for file in (tmp_path / "roll").iterdir()}
-    assert written == {*roll.files, "answers.csv", "README.txt"}
+    assert written == {*roll.files, "answers.csv", "README.txt", ".parcelworth-files.json"}
     assert len(roll.files) == 7
     assert "SIMULATED" in (tmp_path / "roll/README.txt").read_text()
     text = gzip.decompress((tmp_path / "roll/train.csv.gz").read_bytes())

@@ -1,4 +1,5 @@
 import gzip
+import re
 import zipfile
 from datetime import date
 
@@ -8,17 +9,18 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
-from parcelworth.errors import InputError
+from parcelworth.errors import InputError, ParcelworthWarning
 from parcelworth.tables import (
+    ReadOptions,
     apply_readings,
     as_cells,
     check_zip,
-    delimited,
     infer_readings,
     limits,
     read_batches,
     read_cells,
     read_table,
+    text,
 )
 
 HEADER = "id,street,sold,price,baths\n"
@@ -26,6 +28,7 @@ BODY = (
     "007,Rue Émile,2020-01-05,357000,1.5\n008,Oak,2020-02-17,98500,\n009,Elm,2021-11-03,1250000,2\n"
 )
 CLEAN = HEADER + BODY
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not UTF-8")
 EXPECTED = pl.DataFrame(
     {
         "id": ["007", "008", "009"],
@@ -58,6 +61,11 @@ SAVED = {
     "untidy header": ' id ,"street\n",sold,price ,baths\n' + BODY,
     "trailing separators": HEADER + BODY.replace("\n", ",\n"),
     "empty last column": CLEAN.replace("\n", ",\n"),
+    "a rule under the header": HEADER + "---,------,----,-----,-----\n" + BODY,
+    "a rule across the page": "=" * 40 + "\n" + HEADER + "-" * 40 + "\n" + BODY + "=" * 40,
+    "a row of dashes": CLEAN.replace("\n008", "\n,-,-,-,-\n008"),
+    "ids kept as text": re.sub(r"(?m)^(00\d)", r'="\1"', CLEAN),
+    "ids kept as quoted text": re.sub(r"(?m)^(00\d)", r'"=""\1"""', CLEAN),
 }
 
 
@@ -96,6 +104,11 @@ def test_any_name_works(save):
         ("", "empty"),
         (HEADER, "no rows"),
         (BODY, "no header"),
+        ("{A1},98500,T,N,Elm,Leeds\n{B2},120000,S,N,Oak,York\n", "no header"),
+        ('[{"id": 1, "price": 5}, {"id": 2, "price": 6}]', "is JSON"),
+        ('{"id": 1, "price": 5}\n{"id": 2, "price": 6}\n', "is JSON"),
+        ("<html><table><tr><td>1,2</td></tr></table>", "is HTML"),
+        ("id,price\n1,98,500\n2,120,000\n3,87,000\n", "line 2: 3 cell"),
         (CLEAN + "010,Ash,2021-1", "line 5: 3 cell"),
         (CLEAN + "010", "line 5: 1 cell"),
         (CLEAN.replace("Oak,", ""), "line 3: 4 cell"),
@@ -134,10 +147,10 @@ def test_unpacked_sizes_are_limited(save, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_rows_survive_the_cuts_between_blocks(save, monkeypatch, encoding):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 400)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 400)
     notes = [f"line\r\n{'é' if i > 150 else 'e'}, {i}" if i % 3 else "plain" for i in range(300)]
-    text = "id,note,n\r\n" + "".join(f'{i},"{note}",1\r\n' for i, note in enumerate(notes))
-    path = save((text + "Total,,300\r\n").encode(encoding))
+    rows = "id,note,n\r\n" + "".join(f'{i},"{note}",1\r\n' for i, note in enumerate(notes))
+    path = save((rows + "Total,,300\r\n").encode(encoding))
     assert read_cells(path)["note"].to_list() == notes
     assert [len(batch) for batch in read_batches(path, rows=140)] == [140, 140, 20]
 
@@ -190,9 +203,9 @@ def test_a_workbook_is_never_half_read(tmp_path):
     path = workbook(tmp_path / "sales.xlsx", North=rows, South=rows[:2])
     with pytest.raises(InputError, match=r"North, South.*--sheet"):
         read_cells(path)
-    assert read_cells(path, sheet="south").height == 1
+    assert read_cells(path, ReadOptions("south")).height == 1
     with pytest.raises(InputError, match="Did you mean 'North'"):
-        read_cells(path, sheet="Nort")
+        read_cells(path, ReadOptions("Nort"))
 
 
 @pytest.mark.parametrize("case", ["ames", "dewitt", "lucas"])
@@ -214,3 +227,65 @@ def test_files_from_real_offices(data):
     assert bronx.row(0)[-2:] == (720000, date(2022, 2, 23))
     france = read_table(data / "files/france_dvf.txt")
     assert france.select("Date mutation", "Valeur fonciere").row(0) == (date(2020, 1, 7), 8000)
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", " "])
+def test_rs_row_names_are_a_column_without_a_name(save, separator):
+    rows = ['"street" "price"', '"1" "Elm" 5', '"2" "Oak" 6', '"4" "Ash" 7']
+    table = read_table(save("\n".join(row.replace(" ", separator) for row in rows)))
+    assert table.columns == ["unnamed_1", "street", "price"]
+    assert table.row(-1) == (4, "Ash", 7)
+
+
+def test_a_mark_is_trusted_and_a_stray_byte_costs_only_its_cell(save):
+    path = save(CLEAN.encode("utf-8-sig").replace(b"Oak", b"O\xe4k"))
+    with pytest.warns(ParcelworthWarning, match="bytes that its encoding lacks"):
+        assert read_table(path)["street"].to_list() == ["Rue Émile", "O\ufffdk", "Elm"]
+
+
+def test_an_assumed_encoding_is_named_and_can_be_overruled(save, recwarn):
+    path = save(CLEAN.replace("Oak", "Łódź").encode("cp1250").replace(b"\x9f", b"z"))
+    assert read_table(path, encoding="cp1250")["street"][1] == "Łódz"
+    assert read_table(save(CLEAN, "b.csv"), encoding="cp1250").equals(EXPECTED)
+    assert read_table(save(CLEAN.encode("utf-16-le"), "c.csv"), encoding="utf-16-le").equals(
+        EXPECTED
+    )
+    assert not recwarn.list
+    with pytest.warns(ParcelworthWarning, match=r"sales.csv.*Windows-1252.*--encoding"):
+        read_table(path)
+    with pytest.raises(InputError, match="no encoding 'klingon'"):
+        read_table(path, encoding="klingon")
+
+
+@pytest.mark.parametrize("beside", ["x", "1,5"])
+@pytest.mark.parametrize("last", [None, "n/a"])
+def test_a_numeric_cell_has_one_reading(tmp_path, beside, last):
+    rows = [["acres", "note"], [1.125, beside], [2.375, beside], [last, beside]]
+    path = workbook(tmp_path / "a.xlsx", A=rows)
+    assert read_table(path, decimal=",")["acres"].to_list() == [1.125, 2.375, None]
+    assert read_table(path)["acres"].to_list() == [1.125, 2.375, None]
+
+
+def test_a_numeric_cell_says_nothing_of_a_text_cell(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", A=[["baths", "area"], [1.5, "1.850"], [2.5, "950"]])
+    with pytest.raises(InputError, match=r"could be 1\.85 or 1850"):
+        read_table(path)
+    assert read_table(path, decimal=",").rows() == [(1.5, 1850), (2.5, 950)]
+
+
+def test_a_cell_merged_down_belongs_to_each_row(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range("B2:D2", "Sales by town")
+        sheet.write_row("B3", ["town", "area", "price"])
+        sheet.merge_range("B4:B6", "Leeds")
+        for row in range(3, 8):
+            sheet.write_row(row, 2, [90 + row, 1000 * row])
+        sheet.write("B7", "York")
+    assert read_table(tmp_path / "a.xlsx")["town"].to_list() == [*["Leeds"] * 3, "York", None]
+
+
+def test_a_geometry_column_does_not_stop_a_parquet_file(tmp_path):
+    shapes = pl.Series([b"\x01\xff"]).ext.to(pl.Extension("geoarrow.wkb", pl.Binary))
+    pl.DataFrame({"price": [5], "geometry": shapes}).write_parquet(tmp_path / "a.parquet")
+    assert read_table(tmp_path / "a.parquet").rows() == [(5, "01ff")]

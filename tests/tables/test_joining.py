@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from parcelworth.errors import InputError
-from parcelworth.tables import apply_readings, delimited, infer_readings, load_details
+from parcelworth.tables import apply_readings, infer_readings, load_details, text
 
 PARCELS = pl.DataFrame({"id": ["03", "01", None, "09", "01"], "zone": list("abcde")})
 
@@ -40,7 +40,7 @@ def test_years_come_from_a_column_or_the_name(save):
 
 
 def test_a_column_may_change_its_look_from_block_to_block(save, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 200)
+    monkeypatch.setattr(text, "BLOCK_BYTES", 200)
     rows = "".join(f"{i},{i**2},{'2.5' if i == 1 else 2}\n" for i in range(300, 0, -1))
     joined, _ = join(save("id,area,baths\n" + rows))
     assert joined.select("area", "baths").rows()[:2] == [(9, 2), (1, 2.5)]

@@ -85,7 +85,7 @@ def test_ambiguous_dates_are_asked_about(table):
 
 
 def test_a_later_table_speaks_for_itself_and_the_model_settles_the_rest(table):
-    readings = infer_readings(table(x=["1,5", "2"]))
+    readings = infer_readings(table(x=["1,5", "2", "2", "2000"]))
     assert values(table(x=["1.200", "3"]), readings) == [1200, 3]
     assert values(table(x=["1.200", "2.5"]), readings) == [1.2, 2.5]
     assert values(table(x=[1.234, 3.0]), readings) == [1.234, 3]
@@ -98,7 +98,10 @@ def test_a_later_table_speaks_for_itself_and_the_model_settles_the_rest(table):
 def test_a_later_table_is_not_guessed_at(table):
     areas = infer_readings(table(x=["1200", "950"]))
     assert values(table(x=["1,200", "950"]), areas) == [1200, 950]
-    for cells in (["1.200", "950"], ["yes", "no"], [True, False]):
+    assert values(table(x=["1.200", "950"]), areas) == [1200, 950]
+    with pytest.raises(CellError, match="--decimal"):  # a ranch, or a decimal comma
+        apply_readings(table(x=["1,200"]), infer_readings(table(x=["0.25", "2.5"])))
+    for cells in (["yes", "no"], [True, False]):
         with pytest.raises(CellError):
             apply_readings(table(x=cells), areas)
     with pytest.raises(CellError, match="--day-first"):
@@ -191,3 +194,32 @@ def test_spelt_out_rows_read_alone_as_they_do_together():
 def test_a_pandas_span_of_time_is_a_number_of_days():
     frame = pd.DataFrame({"on_market": pd.to_timedelta(["36h", None])})
     assert as_cells(frame)["on_market"].to_list() == [1.5, None]
+
+
+@pytest.mark.parametrize("baths", ["2,5", "2.5", "2"])
+@pytest.mark.parametrize("area", ["1,850", "1.850"])
+def test_one_field_never_changes_how_another_is_read(table, area, baths):
+    readings = infer_readings(table(area=["1200", "2400"], baths=["1.5", "2"]))
+    assert values(table(area=[area], baths=[baths]), readings) == [1850]
+
+
+def test_one_odd_cell_does_not_change_how_its_column_is_read(table):
+    readings = infer_readings(table(area=["1200.5", "2400"]))
+    assert values(table(area=["1,850", "92,5"]), readings) == [1850, 92.5]
+    readings = infer_readings(table(area=["1.200", "2.400"]), decimal=",")
+    assert values(table(area=["1.850", "950.5"]), readings) == [1850, 950.5]
+    sold = pl.DataFrame({"sold": ["1/5/20", "13/1/20", *["1/13/20"] * 40]})
+    assert values(sold) == [date(2020, 1, 5), date(2020, 1, 13)]
+
+
+def test_what_was_stated_holds_whatever_the_other_columns_show(table):
+    cells = table(sold=["1/5/20"], listed=["1/13/20"])
+    assert values(cells, infer_readings(cells, day_first=True)) == [date(2020, 5, 1)]
+    cells = table(area=["2.712"], lat=["41.5985"])
+    assert values(cells, infer_readings(cells, decimal=",")) == [2712]
+
+
+def test_a_few_bad_cells_cost_only_themselves_however_they_are_spelt():
+    good = [f"{size} sqft" for size in range(1000, 3000)]
+    cells = pl.DataFrame({"area": [*(f"see note {i}" for i in range(60)), "90 m2", *good]})
+    assert values(cells) == [None, *range(1000, 3000)]

@@ -14,8 +14,9 @@ from polars.testing import assert_frame_equal
 
 from parcelworth.errors import InputError
 from parcelworth.tables import (
+    OutputFolder,
     apply_readings,
-    atomic_folder,
+    atomic_file,
     infer_readings,
     read_cells,
     refuse_overwrite,
@@ -61,7 +62,11 @@ def test_too_many_rows_for_excel(tmp_path, monkeypatch):
 
 
 def contents(folder):
-    return {file.name: file.read_text() for file in folder.iterdir() if file.is_file()}
+    return {
+        file.name: file.read_text()
+        for file in folder.iterdir()
+        if file.name[0] != "." and file.is_file()
+    }
 
 
 @pytest.mark.parametrize("ending", ENDINGS)
@@ -78,7 +83,7 @@ def test_a_failed_write_leaves_the_old_file(save, ending):
 
 
 def run(folder, mark, names):
-    with atomic_folder(folder, owned=["a", "b", "c"]) as staging:
+    with OutputFolder.claim(folder, names, stale="abc").staged() as staging:
         for name in names:
             (staging / name).write_text(mark)
 
@@ -88,10 +93,51 @@ def test_a_run_replaces_the_last_and_spares_the_users_files(save, tmp_path, monk
     save("mine", "c")
     save("mine", "sales.csv")
     run(".", "old", "ab")
-    assert contents(tmp_path)["c"] == "mine"
     run(".", "new", "a")
-    assert contents(tmp_path) == {"a": "new", "sales.csv": "mine"}
-    assert len(list(tmp_path.iterdir())) == 2
+    assert contents(tmp_path) == {"a": "new", "c": "mine", "sales.csv": "mine"}
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_a_file_of_the_users_is_never_replaced(save, tmp_path):
+    save("mine", "b")
+    with pytest.raises(InputError, match=r"b is not a file that parcelworth.*another --out"):
+        OutputFolder.claim(tmp_path, "ab")
+    assert list(tmp_path.iterdir()) == [tmp_path / "b"]
+
+
+def test_a_file_edited_since_is_neither_replaced_nor_removed(save, tmp_path):
+    run(tmp_path, "old", "ab")
+    save("odd", "b")
+    with pytest.raises(InputError, match="b was changed since"):
+        run(tmp_path, "new", "ab")
+    run(tmp_path, "new", "a")
+    assert contents(tmp_path) == {"a": "new", "b": "odd"}
+
+
+def test_two_commands_can_share_a_folder(tmp_path):
+    for mark in ("old", "new"):
+        run(tmp_path, mark, "a")
+        with OutputFolder.claim(tmp_path, "z").staged() as staging:
+            (staging / "z").write_text(mark)
+    assert contents(tmp_path) == {"a": "new", "z": "new"}
+
+
+def test_an_edit_made_during_the_run_is_kept_and_so_are_the_results(save, tmp_path):
+    run(tmp_path, "old", "ab")
+    folder = OutputFolder.claim(tmp_path, "ab")
+    save("mine", "a")
+    with pytest.raises(InputError, match="results are in"), folder.staged() as staging:
+        (staging / "a").write_text("new")
+    assert contents(tmp_path) == {"a": "mine", "b": "old"}
+    assert contents(next(tmp_path.glob("results-*"))) == {"a": "new"}
+
+
+@pytest.mark.parametrize(
+    "error", [OSError("libgomp.so.1: cannot open"), OSError(errno.ENOENT, "No such file", "/a/b")]
+)
+def test_an_error_about_something_else_is_not_blamed_on_the_output(tmp_path, error):
+    with pytest.raises(OSError, match=r"libgomp|/a/b"), atomic_file(tmp_path / "values.csv"):
+        raise error
 
 
 def test_stopping_at_any_step_never_mixes_two_runs(tmp_path, monkeypatch):
@@ -120,14 +166,14 @@ def test_stopping_at_any_step_never_mixes_two_runs(tmp_path, monkeypatch):
             except KeyboardInterrupt:
                 assert contents(folder) == old
         assert len(set(contents(killed).values())) <= 1
-        with atomic_folder(killed):
-            assert contents(killed) == old
+        OutputFolder.claim(killed, old)
+        assert contents(killed) == old
     assert stop > 4
     assert contents(folder) == new
 
 
 def test_a_failed_first_run_leaves_no_folder(tmp_path):
-    with pytest.raises(InputError), atomic_folder(tmp_path / "out"):
+    with pytest.raises(InputError), OutputFolder.claim(tmp_path / "out", "a").staged():
         raise InputError("bad input")
     assert not (tmp_path / "out").exists()
 

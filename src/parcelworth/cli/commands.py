@@ -76,6 +76,7 @@ def value(
     drop: o.Drop = None,
     keep: o.Keep = None,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
 ) -> None:
@@ -96,6 +97,7 @@ def value(
         where=where,
         keep=keep,
         sheet=sheet,
+        encoding=encoding,
         decimal=decimal,
         day_first=day_first,
     )
@@ -111,13 +113,23 @@ def predict(
     join: o.Join = None,
     cluster: o.Cluster = None,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
 ) -> None:
     """Value properties with a saved model."""
     from parcelworth.cli.predict import run_predict
+    from parcelworth.tables import ReadOptions
 
-    run_predict(model, parcels, out, reasons, join or [], cluster, sheet, decimal, day_first)
+    run_predict(
+        model,
+        parcels,
+        out,
+        reasons,
+        join or [],
+        cluster,
+        ReadOptions(sheet, encoding, decimal, day_first),
+    )
 
 
 @app.command()
@@ -131,13 +143,23 @@ def explain(
     as_json: o.Json = False,
     join: o.Join = None,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
 ) -> None:
     """Give the reasons and comparable sales behind one value."""
     from parcelworth.cli.explain import run_explain
+    from parcelworth.tables import ReadOptions
 
-    run_explain(model, parcels, parcel, out, as_json, join or [], sheet, decimal, day_first)
+    run_explain(
+        model,
+        parcels,
+        parcel,
+        out,
+        as_json,
+        join or [],
+        ReadOptions(sheet, encoding, decimal, day_first),
+    )
 
 
 @app.command()
@@ -156,13 +178,17 @@ def study(
     as_json: o.Json = False,
     where: o.Where = None,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     decimal: o.Decimal = None,
+    day_first: o.DayFirst = None,
 ) -> None:
     """Run a ratio study on anyone's values."""
     from parcelworth.cli.inputs import settle_config
     from parcelworth.cli.study import run_study
 
-    config = settle_config(None, {}, where=where, sheet=sheet, decimal=decimal)
+    config = settle_config(
+        None, {}, where=where, sheet=sheet, encoding=encoding, decimal=decimal, day_first=day_first
+    )
     columns = {"values": value, "prices": price, "by": by, "previous": previous}
     run_study(file, config, columns, level, kind, ranges, out, as_json)
 
@@ -187,6 +213,7 @@ def compare(
     cluster: o.Cluster = None,
     as_json: o.Json = False,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
 ) -> None:
@@ -204,6 +231,7 @@ def compare(
         where=where,
         keep=keep,
         sheet=sheet,
+        encoding=encoding,
         decimal=decimal,
         day_first=day_first,
     )
@@ -223,14 +251,16 @@ def serve(
     ] = None,
     join: o.Join = None,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
 ) -> None:
     """Serve a model over HTTP, with a look-up page."""
     from parcelworth.cli.serve import run_serve
+    from parcelworth.tables import ReadOptions
 
-    reading = (join or [], sheet, decimal, day_first)
-    run_serve(model, parcels, host, port, allow_host or [], *reading)
+    options = ReadOptions(sheet, encoding, decimal, day_first)
+    run_serve(model, parcels, host, port, allow_host or [], join or [], options)
 
 
 @app.command()
@@ -242,6 +272,7 @@ def inspect(
     join: o.Join = None,
     where: o.Where = None,
     sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
     decimal: o.Decimal = None,
     day_first: o.DayFirst = None,
 ) -> None:
@@ -249,7 +280,7 @@ def inspect(
     from parcelworth.cli.inputs import settle_config
     from parcelworth.cli.inspect import run_inspect
 
-    reading = {"sheet": sheet, "decimal": decimal, "day_first": day_first}
+    reading = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "day_first": day_first}
     run_inspect(
         file, settle_config(config, {}, target=target, join=join, where=where, **reading), as_json
     )

@@ -3,10 +3,11 @@
 import json
 from typing import Any
 
+from parcelworth.cli.console import say
 from parcelworth.cli.inputs import read_joined, reading
 from parcelworth.cli.summary import score
-from parcelworth.cli.terminal import progress_bars, say
-from parcelworth.model.comparing import climb
+from parcelworth.cli.terminal import progress_bars
+from parcelworth.model.comparing import check_recipes, climb
 from parcelworth.schema import Config
 from parcelworth.training.workers import open_workers
 
@@ -19,6 +20,7 @@ def run_compare(
     cluster: str | None,
     as_json: bool,
 ) -> None:
+    check_recipes(config, recipes)
     with progress_bars() as progress, open_workers(cluster, progress) as workers:
         (cells,), notes = read_joined(config, train)
         with reading(train):

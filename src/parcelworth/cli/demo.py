@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from parcelworth.cli.terminal import say
-from parcelworth.cli.value import run_value
+from parcelworth.cli.console import say
+from parcelworth.cli.value import claim_folder, run_value
 from parcelworth.schema import Config
 from parcelworth.simulate import simulate_sales, write_sales
 
@@ -11,7 +11,9 @@ SALES = 4000
 
 
 def run_demo(out: Path) -> None:
+    config = Config(target="sale_price")
+    claim_folder(out, config)
     town, data = simulate_sales(SALES), out / "simulated-town"
     write_sales(town, data)
     say(f"A SIMULATED town: {SALES:,} sales and {len(town.parcels):,} parcels, in {data}.", "")
-    run_value(str(data / "sales.csv"), str(data / "parcels.csv"), Config(target="sale_price"), out)
+    run_value(str(data / "sales.csv"), str(data / "parcels.csv"), config, out)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
+from parcelworth.cli.console import remark, say
 from parcelworth.cli.inputs import read_parcels, reading
-from parcelworth.cli.terminal import remark, say
 from parcelworth.errors import InputError
 from parcelworth.model.file import load_model
 from parcelworth.model.model import Model
@@ -19,6 +19,7 @@ from parcelworth.schema.cells import keys_of
 from parcelworth.schema.schema import listing
 from parcelworth.tables import (
     CellError,
+    ReadOptions,
     as_text,
     atomic_file,
     id_keys,
@@ -37,18 +38,16 @@ def run_explain(
     out: Path | None,
     as_json: bool,
     join: list[str],
-    sheet: str | None,
-    decimal: str | None,
-    day_first: bool | None,
+    options: ReadOptions,
 ) -> None:
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The sheet is a web page, so end its name with .html, unlike {out}.")
     refuse_overwrite([model_file, parcels, *join], [out])
-    model = load_model(model_file).styled(decimal, day_first)
+    model = load_model(model_file).styled(options.decimal, options.day_first)
     simulated = model.facts.get("simulated", False)
     with reading(parcels):
         found = _find(
-            read_parcels(model, parcels, join, sheet), model.schema.one(Role.ID), parcel, parcels
+            read_parcels(model, parcels, join, options), model.schema.one(Role.ID), parcel, parcels
         )
         row = _latest(model, found, parcel)
         try:
@@ -123,6 +122,6 @@ def _latest(model: Model, found: dict[int, pl.DataFrame], parcel: str) -> int:
     row = rows[-1] if time is None else max(zip(time, rows, strict=True))[1]
     remark(
         f"'{parcel}' is on rows {listing([*map(str, rows)])}. This is the latest, row {row}; "
-        f"for another, give --parcel 'row {next(other for other in rows if other != row)}'."
+        f'for another, give --parcel "row {next(other for other in rows if other != row)}".'
     )
     return row

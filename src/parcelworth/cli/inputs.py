@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from parcelworth.cli.terminal import remark
+from parcelworth.cli.console import remark
 from parcelworth.errors import InputError
-from parcelworth.schema import Config, Role, guess_id, load_config
-from parcelworth.tables import CellError, Details, load_details, read_batches, read_cells
+from parcelworth.schema import Config, Role, load_config
+from parcelworth.schema.joins import details_by_id, join_details
+from parcelworth.tables import CellError, ReadOptions, read_batches, read_cells
 
 if TYPE_CHECKING:  # commands that need no model do not wait for the engine to load
     from parcelworth.model.model import Model
@@ -48,34 +49,26 @@ def reading(source: str) -> Iterator[None]:
 
 def read_joined(config: Config, *sources: str) -> tuple[list[pl.DataFrame], list[str]]:
     """Each table with the columns of the --join files, and a note on each imperfect match."""
+    options = [config.read_options, replace(config.read_options, for_model=True)]
     with ThreadPoolExecutor() as pool:
-        tables = list(pool.map(partial(read_cells, sheet=config.sheet), sources))
-    if not config.join:
-        return tables, []
-    details = _details(config.join, guess_id(tables[0], config))
-    return [details.join(table) for table in tables], details.notes()
+        return join_details(list(pool.map(read_cells, sources, options)), config)
 
 
 def read_parcels(
-    model: "Model", source: str, join: list[str], sheet: str | None
+    model: "Model", source: str, join: list[str], options: ReadOptions
 ) -> Iterator[pl.DataFrame]:
     """The parcels for a saved model, a batch at a time."""
+    options = model.read_options(options)
     rows = JOINED_ROWS if join else BATCH_ROWS
-    tables: Iterable[pl.DataFrame] = read_batches(source, sheet=sheet, rows=rows)
+    tables: Iterable[pl.DataFrame] = read_batches(source, options, rows=rows)
     if model.intake.long_form:  # a parcel's years may lie anywhere in the file
         tables = [model.intake.widen(pl.concat(tables))]
     if not join:
         yield from tables
         return
-    details = _details(join, model.schema.one(Role.ID))
+    details = details_by_id(join, model.schema.one(Role.ID), options)
     for number, cells in enumerate(tables):
         # A few parcels may rightly have no details. A whole file of them means the wrong ids.
         joined = details.join(cells, must_match=not number and len(cells) >= SURELY_MATCHED)
         yield from joined.iter_slices(BATCH_ROWS)
     remark(*details.notes(unused=False))
-
-
-def _details(patterns: list[str], id_column: str | None) -> Details:
-    if id_column is None:
-        raise InputError("--join matches rows by id, and no column looks like one. Use --id.")
-    return load_details(patterns, id_column)

@@ -1,6 +1,8 @@
 """`inspect`: a first look at a file."""
 
+import io
 import json
+import shutil
 import sys
 from dataclasses import asdict
 
@@ -8,19 +10,27 @@ from rich.box import SIMPLE_HEAD
 from rich.console import Console
 from rich.table import Table
 
+from parcelworth.cli.console import printable, say
 from parcelworth.cli.inputs import read_joined, reading
-from parcelworth.cli.terminal import printable, say
-from parcelworth.schema import ColumnReport, Config, Role, find_long_form, inspect_columns
+from parcelworth.schema import ColumnReport, Config, Role, inspect_columns
+from parcelworth.schema.arrangement import arrange
 
 
 def run_inspect(source: str, config: Config, as_json: bool) -> None:
     (cells,), notes = read_joined(config, source)
     with reading(source):
-        if long_form := find_long_form(cells, config):
-            cells = long_form.widen(cells)
-            config = config.model_copy(update={"target": long_form.target})
-            notes.append(f"The file has a row for each {long_form.year}; here it is made wide.")
-        columns = inspect_columns(cells, config)
+        arranged = arrange(cells, config)
+        cells = arranged.cells
+        columns = inspect_columns(cells, config.model_copy(update={"target": arranged.learned}))
+    if arranged.long_form:
+        notes.append(
+            f"The file has a row for each {arranged.long_form.year}; here it is made wide."
+        )
+    if arranged.is_forecast:
+        notes.append(
+            f"No parcel has {arranged.target} yet. It will be forecast, "
+            f"as {arranged.learned} is here from the years before it."
+        )
     if as_json:
         found = {"rows": len(cells), "columns": [asdict(c) for c in columns], "notes": notes}
         say(*json.dumps(found, indent=2).splitlines())
@@ -30,7 +40,10 @@ def run_inspect(source: str, config: Config, as_json: bool) -> None:
         examples = printable(" | ".join(column.examples))
         cells_shown = (column.reading.kind, _role(column), f"{column.missing:.0%}", examples)
         table.add_row(printable(column.name), *cells_shown)
-    Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(table)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+    drawn = io.StringIO()
+    Console(file=drawn, markup=False, highlight=False, emoji=False, width=width).print(table)
+    say(*(line.rstrip() for line in drawn.getvalue().splitlines()))
     say(f"{len(cells):,} rows, {len(columns)} columns.", *notes)
     say(*(f"Left out: {column.name}: {column.why}" for column in columns if column.why))
     if not config.target:

@@ -44,3 +44,6 @@ Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if
 DayFirst = Annotated[
     bool | None, Option("--day-first/--month-first", help="The order in dates, if in doubt.")
 ]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of text that is not Unicode. [default: cp1252]")
+]

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from parcelworth.cli.console import say
 from parcelworth.cli.inputs import read_parcels, reading
 from parcelworth.cli.summary import Tally
-from parcelworth.cli.terminal import progress_bars, say
+from parcelworth.cli.terminal import progress_bars
 from parcelworth.model.file import load_model
-from parcelworth.tables import refuse_overwrite, write_table
+from parcelworth.tables import ReadOptions, refuse_overwrite, write_table
 from parcelworth.training.workers import open_workers
 
 
@@ -17,14 +18,12 @@ def run_predict(
     reasons: int,
     join: list[str],
     cluster: str | None,
-    sheet: str | None,
-    decimal: str | None,
-    day_first: bool | None,
+    options: ReadOptions,
 ) -> None:
     refuse_overwrite([model_file, parcels, *join], [out])
-    model = load_model(model_file).styled(decimal, day_first)
+    model = load_model(model_file).styled(options.decimal, options.day_first)
     with progress_bars() as progress, open_workers(cluster, progress) as workers, reading(parcels):
         tally = Tally(model, progress)
-        tables = map(tally.given, read_parcels(model, parcels, join, sheet))
+        tables = map(tally.given, read_parcels(model, parcels, join, options))
         write_table(map(tally.valued, model.appraise_all(tables, workers, reasons)), out)
     say(*tally.lines(), f"Wrote {out}")

@@ -1,13 +1,13 @@
 """`serve`: a saved model over HTTP, with a look-up page."""
 
 import os
-import sys
 from pathlib import Path
 
+from parcelworth.cli.console import say
 from parcelworth.cli.inputs import read_parcels, reading
-from parcelworth.cli.terminal import say
 from parcelworth.errors import InputError, import_extra
 from parcelworth.model.file import load_model
+from parcelworth.tables import ReadOptions
 from parcelworth.training.workers import use_one_thread
 
 
@@ -18,9 +18,7 @@ def run_serve(
     port: int,
     allow_host: list[str],
     join: list[str],
-    sheet: str | None,
-    decimal: str | None,
-    day_first: bool | None,
+    options: ReadOptions,
 ) -> None:
     for module in ("fastapi", "uvicorn"):
         import_extra(module, "serve")
@@ -30,12 +28,12 @@ def run_serve(
     from parcelworth.service.parcels import Parcels
 
     access = Access(host, tuple(allow_host), os.environ.get(TOKEN_VARIABLE, "").strip() or None)
-    if not parcels and (join or sheet):
+    if not parcels and (join or options.sheet):
         raise InputError("--join and --sheet say how to read --parcels. Name that file too.")
-    model, roll = load_model(model_file).styled(decimal, day_first), None
+    model, roll = load_model(model_file).styled(options.decimal, options.day_first), None
     if parcels:
         with reading(parcels):
-            roll = Parcels(model, read_parcels(model, parcels, join, sheet))
+            roll = Parcels(model, read_parcels(model, parcels, join, options))
     with use_one_thread():
         app = create_app(model, roll, access)
         with server.listen(host, port) as listener:
@@ -44,5 +42,4 @@ def run_serve(
             if access.token:
                 say("It needs the token. In a browser, give it as the password, with any name.")
             say("Press Ctrl+C to stop.")
-            sys.stdout.flush()
             server.run(app, listener)

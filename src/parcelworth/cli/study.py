@@ -6,20 +6,20 @@ from pathlib import Path
 
 import polars as pl
 
+from parcelworth.cli.console import remark, say
 from parcelworth.cli.inputs import reading
-from parcelworth.cli.terminal import remark, say
-from parcelworth.errors import InputError, suggestion
+from parcelworth.errors import InputError, shell_word, suggestion
 from parcelworth.evidence.groups import as_groups
 from parcelworth.evidence.ratios import RatioStudy, ratio_study
 from parcelworth.schema import Config
 from parcelworth.schema.cells import Typed, type_leniently
 from parcelworth.schema.schema import listing
 from parcelworth.schema.screening import find_tokens
-from parcelworth.schema.sql import matching
+from parcelworth.schema.sql import matching, mentions, respelt
 from parcelworth.tables import (
     Kind,
+    OutputFolder,
     as_text,
-    atomic_folder,
     match_names,
     read_cells,
     refuse_overwrite,
@@ -41,8 +41,9 @@ def run_study(
 ) -> None:
     """`columns` names the column for each of ratio_study's values, prices, by and previous."""
     refuse_overwrite([source, ranges], [out / name for name in OUTPUTS] if out else [])
+    folder = OutputFolder.claim(out, OUTPUTS) if out else None
     named = {use: name for use, name in columns.items() if name}
-    cells = read_cells(source, sheet=config.sheet)
+    cells = read_cells(source, config.read_options)
     with reading(source):
         typed = type_leniently(cells, config)
         given = {use: _column(cells, name, source) for use, name in named.items()}
@@ -51,7 +52,9 @@ def run_study(
             for use, column in given.items()
         }
         if config.where:
-            wanted = matching(config.where, cells, typed.readings)
+            for name in typed.doubts.keys() & mentions(respelt(config.where, cells.columns)):
+                raise typed.doubts[name]
+            wanted = matching(respelt(config.where, cells.columns), cells, typed.readings)
             data = {use: column.filter(wanted) for use, column in data.items()}
             named["where"] = config.where
     study = ratio_study(
@@ -70,8 +73,8 @@ def run_study(
             "above zero, so there is nothing to study."
         )
     remark(*_token_warning(data["prices"]))
-    if out:
-        _write(study, Path(source).name, named, out)
+    if folder:
+        _write(study, Path(source).name, named, folder)
     say(*(_json(study) if as_json else repr(study)).splitlines())
 
 
@@ -80,9 +83,10 @@ def _token_warning(prices: pl.Series) -> list[str]:
     paid = prices.filter(prices > 0).to_numpy()
     if not len(tokens := paid[find_tokens(paid)]):
         return []
+    name = prices.name if prices.name.isidentifier() else f'"{prices.name}"'
     return [
         f"Token prices distort this study ({len(tokens):,} of the sales). To leave them out, add: "
-        f"""--where '"{prices.name}" > {tokens.max():.15g}'"""
+        f"--where {shell_word(f'{name} > {tokens.max():.15g}')}"
     ]
 
 
@@ -114,14 +118,14 @@ def _json(study: RatioStudy) -> str:
     return json.dumps(study.to_dict(), indent=2) + "\n"
 
 
-def _write(study: RatioStudy, source: str, named: dict[str, str], out: Path) -> None:
+def _write(study: RatioStudy, source: str, named: dict[str, str], out: OutputFolder) -> None:
     from parcelworth.report import study_page
 
-    with atomic_folder(out, OUTPUTS) as folder:
+    with out.staged() as folder:
         (folder / "study.html").write_text(study_page(study, source, named), encoding="utf-8")
         (folder / "study.json").write_text(_json(study))
         write_table(study.table(), folder / "study.csv")
         write_table(study.table(trimmed=True), folder / "study_trimmed.csv")
         if study.deciles:
             write_table(pl.DataFrame(map(asdict, study.deciles)), folder / "deciles.csv")
-    remark(f"Wrote study.html and its tables to {out}")
+    remark(f"Wrote study.html and its tables to {out.path}")

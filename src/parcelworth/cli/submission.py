@@ -8,7 +8,8 @@ import polars as pl
 
 from parcelworth.errors import InputError, suggestion
 from parcelworth.schema import Config, find_long_form, guess_id
-from parcelworth.tables import as_text, id_keys, level_keys, match_names, read_cells
+from parcelworth.tables import ReadOptions, as_text, id_keys, level_keys, match_names, read_cells
+from parcelworth.tables.names import as_given
 
 FIGURES = ("value", "low", "high", "confidence", "fsd")
 SETTINGS = ("id", "answer", "task", "tasks")
@@ -32,7 +33,11 @@ class Submission:
         if sample is None and not layout:
             return None
         ids = _parcel_ids(train, parcels, config)
-        sheet = read_cells(sample) if sample else _blank_sheet(layout, ids)
+        sheet = (
+            read_cells(sample, ReadOptions(encoding=config.encoding))
+            if sample
+            else _blank_sheet(layout, ids)
+        )
         source = sample or "[submission]"
         id_column, answer = _columns(sheet, layout, ids.name, source)
         _match(sheet[id_column], ids, source)
@@ -43,7 +48,7 @@ class Submission:
 
     def filled(self, values: pl.DataFrame) -> pl.DataFrame:
         """`values` is values.csv, whose first column is the id."""
-        ids = _keys(values.to_series())
+        ids = _keys(values.to_series().alias(""))
         if ids.is_duplicated().any():
             raise _repeated(values.to_series(), ids)
         rows = self.ids.replace_strict(ids, range(len(ids)), return_dtype=pl.UInt32)
@@ -53,7 +58,7 @@ class Submission:
         if not all(column.dtype.is_numeric() for column in columns):
             columns = [as_text(column) for column in columns]
         chosen = (pl.when(self.wanted == n).then(c) for n, c in zip(names, columns, strict=True))
-        return self.sheet.with_columns(pl.coalesce(chosen).alias(self.answer))
+        return as_given(self.sheet.with_columns(pl.coalesce(chosen).alias(self.answer)))
 
 
 def _checked(layout: dict[str, Any], answers: Collection[str]) -> dict[str, Any]:

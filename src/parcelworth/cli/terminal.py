@@ -1,24 +1,10 @@
-"""What the commands show: progress on a terminal's stderr, results on stdout."""
+"""Progress on a terminal's stderr, and money as a summary shows it."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from parcelworth.training.workers import Progress, quietly
-
-
-def say(*lines: str) -> None:
-    sys.stdout.write("".join(f"{printable(line)}\n" for line in lines))
-
-
-def remark(*lines: str) -> None:
-    """Beside the results, so that stdout can be piped."""
-    sys.stderr.write("".join(f"{printable(line)}\n" for line in lines))
-
-
-def printable(text: str) -> str:
-    """Users' text, without the control characters that a terminal would obey."""
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def money(amount: float) -> str:

@@ -1,23 +1,25 @@
 """`value`: the whole job, from files to a folder of results."""
 
-import hashlib
 import json
-import shlex
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
 
 from parcelworth.cli import summary
+from parcelworth.cli.console import say
 from parcelworth.cli.inputs import read_joined, reading
 from parcelworth.cli.submission import Submission
-from parcelworth.cli.terminal import progress_bars, say
+from parcelworth.cli.terminal import progress_bars
+from parcelworth.errors import InputError, shell_word
 from parcelworth.model.audit import Audit, most_doubtful
 from parcelworth.model.file import save_model
-from parcelworth.model.fitting import Run, fit_model
+from parcelworth.model.fitting import ParcelsError, Run, fit_model
 from parcelworth.report import report_page, write_workbook
 from parcelworth.schema import Config
 from parcelworth.simulate import is_simulated
-from parcelworth.tables import atomic_folder, find_files, refuse_overwrite, write_table
+from parcelworth.tables import OutputFolder, find_files, refuse_overwrite, sha256, write_table
+from parcelworth.training.recipes import check_recipe
 from parcelworth.training.workers import open_workers
 
 OUTPUTS = {
@@ -43,17 +45,18 @@ def run_value(
 ) -> None:
     sources = [train, *filter(None, [parcels])]
     refuse_overwrite([*sources, *config.join, submission], [out / name for name in OUTPUTS])
-    with (
-        atomic_folder(out, OUTPUTS) as folder,
-        progress_bars() as progress,
-        open_workers(cluster, progress) as workers,
-    ):
+    check_recipe(config)
+    output = claim_folder(out, config, submission)
+    with progress_bars() as progress, open_workers(cluster, progress) as workers:
         progress("Reading the files", 0, 1)
         (cells, *others), notes = read_joined(config, *sources)
         progress("Reading the files", 1, 1)
         with reading(train):
             answers = Submission.plan(submission, config, cells, others[0] if others else cells)
-            run = fit_model(cells, config, workers, *others)
+            try:
+                run = fit_model(cells, config, workers, *others)
+            except ParcelsError as error:
+                raise InputError(f"{sources[-1]}: {error}") from error
         del cells  # a county's text is worth freeing
         model, facts = run.model, run.model.facts
         facts["notes"] = notes + facts["notes"]
@@ -68,11 +71,11 @@ def run_value(
             values = pl.concat(map(tally.valued, found))
 
         progress("Writing", 0, 1)
-        _write(run, values, folder)
-        if answers:
-            write_table(answers.filled(values), folder / "submission.csv")
-        _write_evidence(run, valued, values, folder)
-        written = [name for name in OUTPUTS if (folder / name).exists()]
+        with output.staged() as folder:
+            _write(run, values, folder)
+            if answers:
+                write_table(answers.filled(values), folder / "submission.csv")
+            _write_evidence(run, valued, values, folder)
 
     say(
         *model.schema.describe(model.intake.forecast),
@@ -81,8 +84,14 @@ def run_value(
         "",
     )
     say(*summary.scores(facts), "", *tally.lines(), f"In {out}:")
-    say(*(f"  {name:<15} {OUTPUTS[name]}" for name in written), "")
+    say(*(f"  {name:<15} {OUTPUTS[name]}" for name in output.names), "")
     say(f"Next: {_next_step(run, values, out, sources[-1])}")
+
+
+def claim_folder(out: Path, config: Config, submission: str | None = None) -> OutputFolder:
+    answering = bool(submission or config.submission)
+    names = [name for name in OUTPUTS if answering or name != "submission.csv"]
+    return OutputFolder.claim(out, names, stale=OUTPUTS)
 
 
 def _write(run: Run, values: pl.DataFrame, folder: Path) -> None:
@@ -100,11 +109,10 @@ def _write_evidence(run: Run, cells: pl.DataFrame, values: pl.DataFrame, folder:
 
 
 def _hashes(sources: list[str]) -> dict[str, str]:
-    hashes = {}
-    for path in find_files(sources):
-        with path.open("rb") as file:
-            hashes[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return hashes
+    """By each file's name, or by its path as given where two share a name."""
+    paths = find_files(sources)
+    names = Counter(path.name for path in paths)
+    return {path.name if names[path.name] == 1 else path.as_posix(): sha256(path) for path in paths}
 
 
 def _next_step(run: Run, values: pl.DataFrame, out: Path, source: str) -> str:
@@ -112,4 +120,6 @@ def _next_step(run: Run, values: pl.DataFrame, out: Path, source: str) -> str:
     parcel = values[row, 0] if values.columns[0] != "value" else str(row + 1)
     parcel = parcel or f"row {row + 1}"
     words = ["parcelworth", "explain", str(out / "model.pw"), source, "--parcel", parcel]
-    return shlex.join([*words, *(w for glob in run.lesson.config.join for w in ("--join", glob))])
+    words += [word for glob in run.lesson.config.join for word in ("--join", glob)]
+    words += ["--sheet", sheet] if (sheet := run.lesson.config.sheet) else []
+    return " ".join(map(shell_word, words))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parcelworth.evidence.reasons import Breakdown
+from parcelworth.features.encoder import reason_of
 from parcelworth.features.history import ORDER, PARTS
 from parcelworth.features.rows import LOCATION, MARKET, Array, Rows
 from parcelworth.schema import Meaning, Schema
@@ -91,9 +92,9 @@ def _lines(schema: Schema) -> dict[str, str]:
     found = {MARKET: "time", LOCATION: "location"}
     for column in schema.columns:
         if column.meaning in PARTS:
-            found[column.series or column.name] = LAST_VALUE
+            found[reason_of(column)] = LAST_VALUE
         elif column.meaning in lines or column.levels:
-            found[column.series or column.name] = lines.get(column.meaning, "quality")
+            found[reason_of(column)] = lines.get(column.meaning, "quality")
     return found
 
 

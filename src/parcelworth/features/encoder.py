@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from parcelworth.features.rows import LOCATION, STRANGER, Array, Feature, Rows, number
+from parcelworth.features.rows import LOCATION, MARKET, STRANGER, Array, Feature, Rows, number
 from parcelworth.schema import Schema
 from parcelworth.schema.columns import Column, Meaning, Role
 from parcelworth.tables import level_keys
@@ -21,6 +21,12 @@ def years(dates: pl.Series) -> Array:
 
 def dates(times: Array) -> pl.Series:
     return pl.Series(np.round((times - 1970) * DAYS_A_YEAR)).cast(pl.Int32).cast(pl.Date)
+
+
+def reason_of(column: Column) -> str:
+    """The name under which a column's effect is reported, apart from the built-in reasons."""
+    name = (column.series or column.name).rstrip()
+    return f"{name} (input)" if name in (LOCATION, MARKET) and column.role != Role.PLACE else name
 
 
 def _keys(spellings: list[str]) -> list[str | None]:
@@ -109,7 +115,7 @@ class Encoder:
     def latest(self) -> dict[str, str]:
         """The column that stands for each reason: of a yearly series, its latest year."""
         columns = sorted(self.columns, key=lambda column: column.year or 0)
-        return {column.series or column.name: column.name for column in columns}
+        return {reason_of(column): column.name for column in columns}
 
     def encode(self, table: pl.DataFrame) -> Rows:
         features = {column.name: self._feature(column, table) for column in self.columns}
@@ -118,7 +124,7 @@ class Encoder:
 
     def _feature(self, column: Column, table: pl.DataFrame) -> Feature:
         cells = table.get_column(column.name)
-        source = column.series or column.name
+        source = reason_of(column)
         if column.role == Role.NUMBER:
             values = years(cells) if cells.dtype == pl.Date else cells.to_numpy()
             if column.meaning in self.never_zero:

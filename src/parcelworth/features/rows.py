@@ -15,6 +15,7 @@ Reasons = dict[str, Array]  # for each of the user's columns, its share of every
 LOCATION = "location"
 MARKET = "market time"
 MAP = "(map)"  # stands for the coordinates, where a feature's name is wanted
+TIME = "(time)"  # and this for the date
 SHARED = ""  # the reason behind a feature that sums up the whole property
 STRANGER = -1  # the parcel number of a row that has no sale of its own to avoid
 
@@ -128,7 +129,7 @@ class Rows:
         """Hand each feature's column of `amounts` to the user's columns that it was made from."""
         reasons: Reasons = {}
         for name, amount in zip(names, amounts.T, strict=True):
-            unlisted = (LOCATION if name == MAP else name,)
+            unlisted = ({MAP: LOCATION, TIME: MARKET}.get(name, name),)
             sources = self.features[name].sources if name in self.features else unlisted
             for source in sources:
                 add_reasons(reasons, {source: amount}, 1 / len(sources))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parcelworth.features.rows import MAP, MARKET, Array, Rows, sample
+from parcelworth.features.rows import MAP, TIME, Array, Rows, sample
 
 MOST_LEVELS = 120  # a category with more is left to the place effects
 MOST_SEGMENTS = 30
@@ -101,12 +101,12 @@ class Basis:
         if self.fine and rows.xy is not None:
             yield Block("map", MAP, self.fine(rows.xy))
         if self.months is not None and rows.time is not None:
-            yield Block("index", MARKET, _tents(rows.time, self.months))
+            yield Block("index", TIME, _tents(rows.time, self.months))
             # Local trends average to nothing, leaving the whole market's move to the index. They
             # stop at the last sale: only the index is forecast.
             along = np.interp(rows.time, self.months[[0, -1]], [-1, 1]).astype(np.float32)
             for name, shares in self.segments.items():
-                yield Block("local", MARKET, (groups[name] - shares) * along[:, None])
+                yield Block("local", TIME, (groups[name] - shares) * along[:, None])
 
     def _groups(self, rows: Rows) -> dict[str, Array]:
         """A column for each level of each category, and for each broad part of the map."""

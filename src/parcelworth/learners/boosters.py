@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from parcelworth.errors import import_extra
+from parcelworth.errors import InputError, import_extra
 from parcelworth.features.groups import inner_folds
 from parcelworth.features.rows import Array, Reasons, Rows, learned
-from parcelworth.learners.learner import Learner
+from parcelworth.learners.learner import Learner, rejected_settings
 from parcelworth.learners.trees import FEW_ROUNDS, FEWEST_HELD, MOST_NATIVE_LEVELS
+
+OLDEST_XGBOOST = (3, 1)  # earlier ones misread a later model's intercept, without a word
 
 
 @dataclass
@@ -32,17 +34,33 @@ class Booster(Learner):
 
     def fit(self, rows: Rows, residual: Array) -> None:
         self.numbers_, self.categories_ = self._inputs(rows)
-        held = inner_folds(rows) == 0
-        if self.patience is None:
-            self.model_ = self._grow(rows, residual, self.rounds, None)
-        elif held.sum() < FEWEST_HELD:
-            self.model_ = self._grow(rows, residual, min(self.rounds, FEW_ROUNDS), None)
-        else:
-            self.model_ = self._grow(rows, residual, self.rounds, held)
+        held, rounds = inner_folds(rows) == 0, self.rounds
+        stops = self.patience is not None and held.sum() >= FEWEST_HELD
+        if self.patience is not None and not stops:
+            rounds = min(rounds, FEW_ROUNDS)
+        with rejected_settings(self, self._library_error()):
+            self.model_ = self._grow(rows, residual, rounds, held if stops else None)
+
+    def check_stored(self) -> None:
+        """Say on opening, and not at the first value, that the extra or the trees are lacking."""
+        try:
+            self.booster  # noqa: B018
+        except self._library_error() as error:
+            raise ValueError("the trees cannot be read") from error
+
+    @cached_property
+    def booster(self) -> Any:
+        return self._load()
 
     def reasons(self, rows: Rows, exact: bool) -> Reasons:
         # The last column is the typical property's estimate.
         return rows.credit(self.numbers_ + self.categories_, self._shares(rows, exact)[:, :-1])
+
+    @abstractmethod
+    def _load(self) -> Any: ...
+
+    @abstractmethod
+    def _library_error(self) -> type[Exception]: ...
 
     @abstractmethod
     def _inputs(self, rows: Rows) -> tuple[list[str], list[str]]:
@@ -62,11 +80,11 @@ class XGBoost(Booster):
     def predict(self, rows: Rows) -> Array:
         return self.booster.predict(self._matrix(rows), output_margin=True).astype(np.float64)
 
-    @cached_property
-    def booster(self) -> Any:
-        import xgboost
+    def _library_error(self) -> type[Exception]:
+        return xgboost_library().core.XGBoostError
 
-        booster = xgboost.Booster(model_file=bytearray(self.model_))
+    def _load(self) -> Any:
+        booster = xgboost_library().Booster(model_file=bytearray(self.model_))
         booster.set_param({"nthread": 1})
         return booster
 
@@ -114,24 +132,23 @@ class XGBoost(Booster):
 
 @dataclass
 class CatBoost(Booster):
-    """It encodes every category itself. Making one checks that the extra is installed."""
-
-    def __post_init__(self) -> None:
-        _catboost()
+    """It encodes every category itself."""
 
     def predict(self, rows: Rows) -> Array:
         return self.booster.predict(self._pool(rows), "RawFormulaVal", thread_count=1)
 
-    @cached_property
-    def booster(self) -> Any:
-        return _catboost().CatBoost().load_model(blob=self.model_)
+    def _library_error(self) -> type[Exception]:
+        return catboost_library().CatBoostError
+
+    def _load(self) -> Any:
+        return catboost_library().CatBoost().load_model(blob=self.model_)
 
     def _inputs(self, rows: Rows) -> tuple[list[str], list[str]]:
         return rows.numbers, rows.categories
 
     def _grow(self, rows: Rows, target: Array, rounds: int, held: Array | None) -> bytes:
         quiet = {"thread_count": 1, "logging_level": "Silent", "allow_writing_files": False}
-        model = _catboost().CatBoost(quiet | self.params | {"iterations": rounds})
+        model = catboost_library().CatBoost(quiet | self.params | {"iterations": rounds})
         if held is None:
             model.fit(self._pool(rows, target))
         else:
@@ -157,9 +174,19 @@ class CatBoost(Booster):
         codes = None
         if self.categories_:
             codes = rows.matrix(self.categories_, np.int32).astype(bytes).astype(object)
-        library = _catboost()
+        library = catboost_library()
         return library.Pool(library.FeaturesData(numbers, codes), target, thread_count=1)
 
 
-def _catboost() -> Any:
-    return import_extra("catboost", "catboost")
+def xgboost_library(needed_by: str = "This model") -> Any:
+    library = import_extra("xgboost", "xgboost", needed_by)
+    if tuple(map(int, library.__version__.split(".")[:2])) < OLDEST_XGBOOST:
+        raise InputError(
+            f"{needed_by} needs the 'xgboost' extra, which is newer than XGBoost "
+            f'{library.__version__}. In your copy of parcelworth, run: pip install ".[xgboost]"'
+        )
+    return library
+
+
+def catboost_library(needed_by: str = "This model") -> Any:
+    return import_extra("catboost", "catboost", needed_by)

@@ -35,7 +35,8 @@ class Formula(Learner):
 
     def fit(self, rows: Rows, residual: Array) -> Array:
         numbers = [name for name in rows.scored if not rows.features[name].levels]
-        self.names_ = sorted([name for name in numbers if is_given(name)][:MOST_COLUMNS])
+        chosen = [name for name in numbers if is_given(name)][:MOST_COLUMNS]
+        self.names_ = [name for name in rows.features if name in chosen]
         values = rows.matrix(self.names_, np.float64)
         self.typical_ = np.nanmedian(values, axis=0)
         low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)

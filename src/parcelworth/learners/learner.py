@@ -1,11 +1,13 @@
 """What every learner has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
+from parcelworth.errors import InputError
 from parcelworth.features.rows import Array, Reasons, Rows
 
 
@@ -42,6 +44,16 @@ class Learner(ABC):
 
     def corrected(self, rows: Rows, correction: Array) -> Rows:
         return rows.with_estimate(self.name, rows.estimate(self.on) + correction)
+
+
+@contextmanager
+def rejected_settings(learner: Learner, library_error: type[Exception]) -> Iterator[None]:
+    """A boosting library refuses to fit when it cannot use its settings on these rows."""
+    try:
+        yield
+    except library_error as error:
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"The learner '{learner.name}' cannot be fitted: {cause}") from error
 
 
 def path_reasons(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.features.rows import MAP, MARKET, Array, Reasons, Rows, batches, learned
+from parcelworth.features.rows import MAP, TIME, Array, Reasons, Rows, batches, learned
 from parcelworth.learners.basis import MOST_LEVELS
 from parcelworth.learners.learner import Learner, descend, path_reasons
 
@@ -38,7 +38,7 @@ class Inputs:
     @property
     def owners(self) -> list[str]:
         owners = [*self.numbers, *(name for name, codes in self.levels.items() for _ in codes)]
-        return owners + [MARKET] * bool(self.time) + [MAP] * (2 * bool(self.map_scale))
+        return owners + [TIME] * bool(self.time) + [MAP] * (2 * bool(self.map_scale))
 
     def __call__(self, rows: Rows) -> Array:
         blocks = [rows.scores(self.numbers)]
@@ -157,8 +157,6 @@ class _Evidence:
         return _Settings(slopes[self.owner], scales[self.owner], sizes, ranges, noise[0] + 2e-4)
 
     def solve(self, settings: _Settings, block: Array) -> _Solution:
-        from scipy.linalg import inv
-
         points = self.points[block]
         scaled, line = points * settings.scales, points * settings.slopes
         gaps = _distances(scaled, scaled)
@@ -174,8 +172,7 @@ class _Evidence:
                 covariance += maps[-1][1]
         noise = settings.noise / self.trust[block]
         covariance[np.diag_indices(len(block))] += noise
-        inverse = inv(covariance.astype(np.float64), assume_a="pos", check_finite=False)
-        inverse = inverse.astype(np.float32)
+        inverse = _inverse(covariance)
         pull = inverse @ self.target[block]
         # Student-t noise: the expected square of each sale's error sets its weight.
         square = (noise * pull) ** 2 + noise - noise**2 * np.diag(inverse)
@@ -201,6 +198,16 @@ class _Evidence:
         slopes, scales, others = np.split(packed - self.start, [self.count, -6])
         prior = np.concatenate([slopes - slopes.mean(), scales - scales.mean(), others / 2])
         return np.concatenate([*by_owner, rest]) * len(self.target) / len(block) + KINSHIP * prior
+
+
+def _inverse(covariance: Array) -> Array:
+    """By Cholesky's factors, in a third of the time that a general inverse takes."""
+    from scipy.linalg import cholesky
+    from scipy.linalg.lapack import dpotri
+
+    upper = dpotri(cholesky(covariance.astype(np.float64), check_finite=False), overwrite_c=True)[0]
+    upper = upper.astype(np.float32)
+    return np.ascontiguousarray(upper + np.triu(upper, 1).T)
 
 
 def _distances(a: Array, b: Array) -> Array:

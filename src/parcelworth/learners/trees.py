@@ -8,7 +8,7 @@ import numpy as np
 
 from parcelworth.features.groups import inner_folds
 from parcelworth.features.rows import Array, Reasons, Rows, learned, recent_sample
-from parcelworth.learners.learner import Learner
+from parcelworth.learners.learner import Learner, rejected_settings
 from parcelworth.learners.paths import Paths
 
 if TYPE_CHECKING:
@@ -43,6 +43,19 @@ class Trees(Learner):
         self.grow(rows.take(some), residual[some], None)
 
     def grow(self, rows: Rows, target: Array, weight: Array | None) -> None:
+        from lightgbm.basic import LightGBMError
+
+        with rejected_settings(self, LightGBMError):
+            self._grow(rows, target, weight)
+
+    def check_stored(self) -> None:
+        """LightGBM trusts the sizes at the head of its text, and crashes where they are wrong."""
+        head, mark, trees = self.model_.partition("\nTree=")
+        sizes = head.partition("tree_sizes=")[2].split()
+        if not (mark.lstrip() + trees).startswith("end of trees", sum(map(int, sizes))):
+            raise ValueError("the trees are cut short")
+
+    def _grow(self, rows: Rows, target: Array, weight: Array | None) -> None:
         import lightgbm
 
         features = rows.features

@@ -4,7 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parcelworth.features.rows import MARKET, Array, Reasons, Rows, batches, learned, number, sample
+from parcelworth.features.rows import (
+    MARKET,
+    TIME,
+    Array,
+    Reasons,
+    Rows,
+    batches,
+    learned,
+    number,
+    sample,
+)
 from parcelworth.learners.basis import Basis
 from parcelworth.learners.learner import Learner, outlier_weights
 from parcelworth.learners.market import MarketIndex, fit_index
@@ -93,7 +103,7 @@ class Trend(Learner):
         parts = [rows] if len(rows) <= BATCH else map(rows.take, batches(len(rows), BATCH))
         effects = np.concatenate([self._design(part) @ self.coefficients_ for part in parts])
         if self.index_ and rows.time is not None:
-            effects[:, self.owners_.index(MARKET)] += self.index_(rows.time)
+            effects[:, self.owners_.index(TIME)] += self.index_(rows.time)
         return effects - self.centres_
 
     def _described(self, rows: Rows, effects: Array) -> Rows:

@@ -13,9 +13,10 @@ from parcelworth.model.fitting import choose_folds
 from parcelworth.model.lesson import Lesson
 from parcelworth.model.valuer import table_of
 from parcelworth.schema import Config
+from parcelworth.schema.joins import join_details
 from parcelworth.training.ladder import timed_rungs
 from parcelworth.training.metrics import errors
-from parcelworth.training.recipes import choose_recipe
+from parcelworth.training.recipes import check_recipe, choose_recipe
 from parcelworth.training.train import train
 from parcelworth.training.workers import Workers, open_workers
 
@@ -28,6 +29,7 @@ def compare(
     lookup: Sequence[str] = (),
     cv: Any = None,
     cluster: str | None = None,
+    n_jobs: int | None = None,
     config: Config | None = None,
     **settings: Any,
 ) -> pl.DataFrame:
@@ -36,9 +38,16 @@ def compare(
     `cv` is a scikit-learn splitter. `settings`, such as `metric`, overrule those of `config`.
     """
     given = Config.checked((config or Config()).model_dump() | settings | {"target": target})
-    with open_workers(cluster) as workers:
-        rungs = climb(table_of(table), given, workers, recipes, lookup, cv)["rungs"]
+    check_recipes(given, recipes)
+    (cells,), _ = join_details([table_of(table)], given)
+    with open_workers(cluster, n_jobs=n_jobs) as workers:
+        rungs = climb(cells, given, workers, recipes, lookup, cv)["rungs"]
     return pl.DataFrame(rungs, infer_schema_length=None)
+
+
+def check_recipes(config: Config, asked: Sequence[str]) -> None:
+    for name in (*asked, config.recipe, "default"):
+        check_recipe(config.model_copy(update={"recipe": name}))
 
 
 def climb(

@@ -4,6 +4,7 @@ Loading builds only the package's own dataclasses, by filling their declared fie
 """
 
 import dataclasses
+import hashlib
 import io
 import json
 import zipfile
@@ -19,6 +20,10 @@ import numpy as np
 import polars as pl
 
 from parcelworth.errors import InputError
+from parcelworth.features.rows import MARKET, TIME
+from parcelworth.learners.boosters import Booster
+from parcelworth.learners.trees import Trees
+from parcelworth.learners.trend import Trend
 from parcelworth.model.model import Model
 from parcelworth.tables import atomic_file, check_zip
 
@@ -50,7 +55,7 @@ _DAMAGE = (
 def save_model(model: Model, path: str | Path) -> None:
     with atomic_file(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         writer = _Writer(archive)
-        head = {"format": FORMAT, "model": writer.plain(model)}
+        head = {"format": FORMAT, "model": writer.plain(model), "sha256": writer.checksums}
         writer.put(HEAD, json.dumps(head).encode())
 
 
@@ -64,6 +69,9 @@ def load_model(path: str | Path) -> Model:
                     f"{path} has model format {head['format']}, and this parcelworth reads up to "
                     f"{FORMAT}. Upgrade parcelworth."
                 )
+            for name, checksum in head.get("sha256", {}).items():
+                if hashlib.sha256(archive.read(name)).hexdigest() != checksum:
+                    raise ValueError(name)
             model = _restore(head["model"], archive)
             if not isinstance(model, Model):
                 raise TypeError(type(model).__name__)
@@ -79,11 +87,13 @@ def load_model(path: str | Path) -> Model:
 class _Writer:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self.archive = archive
+        self.checksums: dict[str, str] = {}
 
     def put(self, name: str, data: bytes, pack: bool = True) -> str:
         # A fixed date, so that the same model is the same bytes.
         method = zipfile.ZIP_DEFLATED if pack else zipfile.ZIP_STORED
         self.archive.writestr(zipfile.ZipInfo(name), data, method, compresslevel=1)
+        self.checksums[name] = hashlib.sha256(data).hexdigest()
         return name
 
     def member(self, ending: str, data: bytes, pack: bool = True) -> str:
@@ -167,6 +177,15 @@ def _restore(plain: Any, archive: zipfile.ZipFile) -> Any:
         case "object":
             value = object.__new__(_kind(content[0]))
             for field in dataclasses.fields(value):
-                object.__setattr__(value, field.name, _restore(content[1][field.name], archive))
+                if field.name in content[1]:
+                    object.__setattr__(value, field.name, _restore(content[1][field.name], archive))
+                elif field.default_factory is not dataclasses.MISSING:
+                    object.__setattr__(value, field.name, field.default_factory())
+                elif field.default is dataclasses.MISSING or not field.init:
+                    raise KeyError(field.name)
+            if isinstance(value, Trend) and value.index_ and TIME not in value.owners_:
+                value.owners_ = [TIME if name == MARKET else name for name in value.owners_]
+            if isinstance(value, Trees | Booster):
+                value.check_stored()
             return value
     raise TypeError(tag)

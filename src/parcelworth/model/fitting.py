@@ -16,7 +16,11 @@ from parcelworth.model.facts import gather_facts
 from parcelworth.model.intake import Intake
 from parcelworth.model.lesson import Lesson
 from parcelworth.model.model import Model
+from parcelworth.model.refusals import read_what_can_be
 from parcelworth.schema import Config
+from parcelworth.schema.forecast import shifted
+from parcelworth.schema.names import moved
+from parcelworth.tables import CellError
 from parcelworth.training.folds import NO_FOLD, random_folds, splitter_folds
 from parcelworth.training.owners import Owners
 from parcelworth.training.recipes import choose_recipe
@@ -65,6 +69,9 @@ def fit_model(
     """`parcels` limits the features to its columns. `splitter` replaces the random folds."""
     workers.progress("Reading the columns", 0, 1)
     lesson = Lesson.of(cells, config, parcels)
+    if parcels is not None or lesson.forecast:
+        _try_reading(lesson)
+    settings = config.without_mention_of(lesson.prepared.protected)
     workers.progress("Reading the columns", 1, 1)
     schema, config, rows, price = lesson.schema, lesson.config, lesson.training_rows, lesson.price
     as_of = _valuation_date(lesson)
@@ -87,9 +94,31 @@ def fit_model(
         uses_order=lesson.uses_order,
     )
     support = Support.fit(lesson.rows, validation.hinted, breakdown.importance(), schema)
-    model = Model(intake, ensemble, support, *_comparables(lesson), lesson.where, {})
+    model = Model(
+        intake,
+        ensemble,
+        support,
+        *_comparables(lesson),
+        lesson.prepared.where,
+        {},
+        settings.model_dump(mode="json"),
+    )
     facts = gather_facts(model, lesson, validation, breakdown, recipe.notes)
     return Run(replace(model, facts=facts), lesson, validation, explained, breakdown)
+
+
+class ParcelsError(CellError):
+    """The cell is one of the parcels to value, and not of the training table."""
+
+
+def _try_reading(lesson: Lesson) -> None:
+    """A doubt about the parcels that only the user can settle must not cost them the fit."""
+    cells = shifted(lesson.cells, -1) if lesson.forecast else lesson.cells
+    try:
+        read_what_can_be(lambda cells: lesson.schema.read(cells, partial=True), cells, strict=False)
+    except CellError as error:
+        name = moved(error.column, int(lesson.forecast))
+        raise ParcelsError(error.row, name, error.value, error.problem) from None
 
 
 def choose_folds(lesson: Lesson, count: int, splitter: Any) -> Array:

@@ -44,8 +44,7 @@ class Intake:
         return replace(self, as_of=as_of, all_as_of=False, own_sales=False)
 
     def is_long(self, cells: pl.DataFrame) -> bool:
-        names = {name.lower() for name in cells.columns}
-        return self.long_form is not None and self.long_form.year.lower() in names
+        return self.long_form is not None and self.long_form.describes(cells)
 
     def widen(self, cells: pl.DataFrame) -> pl.DataFrame:
         """One row for each parcel."""

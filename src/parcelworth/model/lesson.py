@@ -9,11 +9,9 @@ from parcelworth.features.encoder import Encoder, years
 from parcelworth.features.history import PARTS
 from parcelworth.features.rows import Array, Rows
 from parcelworth.model.intake import with_order
-from parcelworth.model.refusals import frozen_filter
 from parcelworth.schema import Config, LongForm, Meaning, Prepared, Role, Schema, prepare
-from parcelworth.schema.forecast import last_known, shifted, with_earlier_years
-from parcelworth.schema.long_form import find_long_form
-from parcelworth.schema.sql import Derived
+from parcelworth.schema.arrangement import arrange
+from parcelworth.schema.forecast import shifted, with_earlier_years
 from parcelworth.training.owners import number_parcels
 
 
@@ -30,21 +28,19 @@ class Lesson:
     rows: Rows
     price: Array
     uses_order: bool
-    where: Derived | None
 
     @classmethod
     def of(cls, cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None) -> "Lesson":
-        if long_form := find_long_form(cells, config):
-            cells = long_form.widen(cells)
-            if parcels is not None and long_form.year.lower() in map(str.lower, parcels.columns):
-                parcels = long_form.widen(parcels)
-            config = config.model_copy(update={"target": _wide_target(long_form, config)})
+        arranged = arrange(cells, config)
+        cells, long_form = arranged.cells, arranged.long_form
+        if long_form and parcels is not None and long_form.describes(parcels):
+            parcels = long_form.widen(parcels)
+        config = config.model_copy(update={"target": arranged.learned})
         sold: pl.Series | None
-        if known := last_known(cells, config.target or ""):
-            ahead = shifted(cells if parcels is None else parcels, -1)
-            prepared = prepare(cells, config.model_copy(update={"target": known}), ahead)
+        if arranged.is_forecast:
+            prepared = prepare(cells, config, shifted(cells if parcels is None else parcels, -1))
             prepared, sold = with_earlier_years(prepared, cells)
-            settled = prepared.config.model_copy(update={"target": config.target})
+            settled = prepared.config.model_copy(update={"target": arranged.target})
             prepared = replace(prepared, config=settled)
         else:
             prepared = prepare(cells, config, parcels)
@@ -57,16 +53,16 @@ class Lesson:
         if sold is not None and not np.isnan(time := years(sold)[used]).all():
             rows = replace(rows, time=np.nan_to_num(time, nan=np.nanmedian(time)))
         name = schema.one(Role.ID)
-        order, parcel = number_parcels(table[name] if name else None, rows, prepared.target[used])
+        order, parcel = number_parcels(
+            prepared.parcel_ids.gather(used) if name else None, rows, prepared.target[used]
+        )
         used = used[order]
         answers = {PARTS[meaning]: values[used] for meaning, values in prepared.parts.items()}
         rows = replace(rows.take(order), parcel=parcel, answers=answers)
         ordered = bool(name) and schema.is_roll and _ids_run_along_streets(rows, schema)
         price = prepared.target[used]
-        valued, where = cells if parcels is None else parcels, frozen_filter(config, cells)
-        return cls(
-            valued, prepared, long_form, bool(known), encoder, used, rows, price, ordered, where
-        )
+        valued, forecast = cells if parcels is None else parcels, arranged.is_forecast
+        return cls(valued, prepared, long_form, forecast, encoder, used, rows, price, ordered)
 
     @property
     def schema(self) -> Schema:
@@ -79,18 +75,11 @@ class Lesson:
     @property
     def ids(self) -> pl.Series | None:
         name = self.schema.one(Role.ID)
-        return self.prepared.table[name].gather(self.used) if name else None
+        return self.prepared.parcel_ids.gather(self.used) if name else None
 
     @property
     def training_rows(self) -> Rows:
         return with_order(self.rows, self.rows.parcel) if self.uses_order else self.rows
-
-
-def _wide_target(long_form: LongForm, config: Config) -> str:
-    """A target named without a year is the file's last year, even if that has no values yet."""
-    stem = long_form.target.rpartition("_")[0]
-    plain = (config.target or "").lower() == stem.lower()
-    return f"{stem}_{max(long_form.years)}" if plain else long_form.target
 
 
 def _ids_run_along_streets(rows: Rows, schema: Schema) -> bool:

@@ -1,7 +1,7 @@
 """A fitted model: all that the command line, the service and Python ask of one."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,7 +17,9 @@ from parcelworth.model.intake import Intake, Subjects
 from parcelworth.model.refusals import outside, read_what_can_be
 from parcelworth.schema import Role, Schema
 from parcelworth.schema.sql import Derived
-from parcelworth.tables import CellError
+from parcelworth.tables import CellError, ReadOptions, restated
+from parcelworth.tables.names import as_given
+from parcelworth.tables.options import UNSTATED
 from parcelworth.training.ensemble import Ensemble, forecast_doubt
 from parcelworth.training.folds import NO_FOLD
 from parcelworth.training.support import Support
@@ -56,6 +58,7 @@ class Model:
     sale_parcels: Array  # the parcel number of each
     where: Derived | None  # the class of property that it was trained on
     facts: dict[str, Any]  # what metrics.json holds
+    settings: dict[str, Any] = field(default_factory=dict)  # the Config that it was fitted with
 
     @property
     def schema(self) -> Schema:
@@ -63,11 +66,19 @@ class Model:
 
     def styled(self, decimal: str | None, day_first: bool | None) -> "Model":
         """The same model, told how to read cells that have two readings."""
-        said: dict[str, Any] = {} if decimal is None else {"decimal": decimal, "whole": False}
-        said |= {} if day_first is None else {"day_first": day_first}
-        readings = {name: replace(old, **said) for name, old in self.schema.readings.items()}
-        schema = replace(self.schema, readings=readings)
-        return replace(self, intake=replace(self.intake, schema=schema))
+        schema = replace(
+            self.schema,
+            readings=restated(self.schema.readings, decimal, day_first),
+            derived=self.schema.derived.restated(decimal, day_first),
+            output_derived=self.schema.output_derived.restated(decimal, day_first),
+        )
+        where = self.where and self.where.restated(decimal, day_first)
+        return replace(self, intake=replace(self.intake, schema=schema), where=where)
+
+    def read_options(self, stated: ReadOptions = UNSTATED) -> ReadOptions:
+        """How to read a file of parcels: as the user says now, or else as they said in training."""
+        encoding = stated.encoding or self.settings.get("encoding")
+        return replace(stated, encoding=encoding, for_model=True)
 
     def subjects(self, cells: pl.DataFrame) -> Subjects:
         return self.intake.subjects(self._read(cells).table)
@@ -151,7 +162,7 @@ class Model:
             [c.alias(f"{c.name} (input)") if c.name in values.columns else c for c in table]
             for table in (batch.before, batch.after)
         )
-        return pl.DataFrame([*before, *values, *after])
+        return as_given(pl.DataFrame([*before, *values, *after]))
 
     def appraise_subjects(
         self, subjects: Subjects, reasons: int = 0, refusals: dict[int, str] | None = None

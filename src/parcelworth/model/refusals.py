@@ -5,11 +5,10 @@ from typing import TypeVar
 
 import polars as pl
 
-from parcelworth.schema import Config
-from parcelworth.schema.sql import Derived, derive, mentions
-from parcelworth.tables import CellError, as_text, infer_readings, match_names
+from parcelworth.schema.sql import Derived
+from parcelworth.tables import CellError, as_text, columns_of, match_names
 
-MOST_SPELLINGS = 50  # more unreadable cells than this mean a wrong file, not a few slips
+MIXED = "has two readings, in a column that mixes both"
 OTHER_CLASS = "not valued: outside the filter that the model was trained with"
 T = TypeVar("T")
 
@@ -19,29 +18,18 @@ def read_what_can_be(
 ) -> tuple[T, dict[int, str]]:
     """What `read` gives once the unreadable cells are blank, and why their rows get no value."""
     refusals: dict[int, str] = {}
-    for _ in range(MOST_SPELLINGS):
+    while True:
         try:
             return read(cells), refusals
         except CellError as error:
-            if strict or not error.is_unreadable:
+            columns = columns_of(match_names(cells, [error.column]))
+            if strict or not error.rows or error.column not in columns:
                 raise
-            cells = match_names(cells, [error.column])
-            text = as_text(cells[error.column])
-            unread = (text == error.value).fill_null(False)
-            fault = error.problem.partition(".")[0]
-            why = f"not valued: '{error.value[:40]}' in {error.column} {fault}"
-            refusals |= dict.fromkeys(unread.arg_true(), why)
-            cells = cells.with_columns(text.set(unread, None))
-    return read(cells), refusals
-
-
-def frozen_filter(config: Config, cells: pl.DataFrame) -> Derived | None:
-    """The training filter, with its columns read and its statistics fixed as in training."""
-    if not config.where:
-        return None
-    named = cells[sorted(set(mentions(config.where)))]
-    readings = infer_readings(named, decimal=config.decimal, day_first=config.day_first)
-    return derive({"(condition)": config.where}, cells, readings)
+            text = as_text(columns[error.column])
+            fault = error.problem.partition(".")[0] if error.problem.startswith("is not") else MIXED
+            for row, cell in zip(error.rows, text.gather(error.rows), strict=True):
+                refusals[row] = f"not valued: '{cell[:40]}' in {error.column} {fault}"
+            cells = pl.DataFrame(columns | {error.column: text.clone().scatter(error.rows, None)})
 
 
 def outside(where: Derived, cells: pl.DataFrame, strict: bool) -> dict[int, str]:

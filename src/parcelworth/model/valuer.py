@@ -1,5 +1,6 @@
 """The Valuer: the model as a scikit-learn estimator."""
 
+from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any, Self
@@ -15,8 +16,10 @@ from parcelworth.model.file import load_model, save_model
 from parcelworth.model.fitting import fit_model
 from parcelworth.model.model import Model
 from parcelworth.report.notebook import Explanations, model_html
-from parcelworth.schema import Config, load_config
-from parcelworth.tables import as_cells
+from parcelworth.schema import Config, Role, load_config
+from parcelworth.schema.joins import details_by_id, join_details
+from parcelworth.tables import as_cells, match_names
+from parcelworth.training.recipes import check_recipe
 from parcelworth.training.workers import open_workers
 
 SETTINGS = ("metric", "effort", "recipe", "as_of", "own_sales")
@@ -35,6 +38,7 @@ class Valuer(RegressorMixin, BaseEstimator):
         overrule it wherever they differ from their defaults.
     cv: a scikit-learn splitter, or a number of folds, in place of the engine's own folds.
     cluster: a Dask scheduler's address, or "local".
+    n_jobs: how many fits or batches run side by side; by default, one for each core.
 
     >>> from parcelworth import Valuer, simulate_sales
     >>> town = simulate_sales(300)
@@ -54,6 +58,7 @@ class Valuer(RegressorMixin, BaseEstimator):
         config: Config | dict[str, Any] | str | Path | None = None,
         cv: Any = None,
         cluster: str | None = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.metric = metric
         self.effort = effort
@@ -63,6 +68,7 @@ class Valuer(RegressorMixin, BaseEstimator):
         self.config = config
         self.cv = cv
         self.cluster = cluster
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, *, parcels: Any = None) -> Self:
         """`y` holds the prices, or names their column in `X`.
@@ -73,9 +79,13 @@ class Valuer(RegressorMixin, BaseEstimator):
         cells, settings = table_of(X), self._settings()
         self.n_features_in_ = cells.width
         cells, settings["target"] = _with_target(cells, y, settings.get("target"))
-        parcels = None if parcels is None else table_of(parcels)
-        with open_workers(self.cluster) as workers:
-            run = fit_model(cells, Config.checked(settings), workers, parcels, self.cv)
+        config = Config.checked(settings)
+        check_recipe(config)
+        tables = [cells] if parcels is None else [cells, table_of(parcels)]
+        (cells, *others), notes = join_details(tables, config)
+        with open_workers(self.cluster, n_jobs=self.n_jobs) as workers:
+            run = fit_model(cells, config, workers, next(iter(others), None), self.cv)
+        run.model.facts["notes"][:0] = notes
         self.model_: Model = run.model
         self.config_: Config = run.lesson.config
         self.excluded_: pl.DataFrame = run.lesson.prepared.ledger
@@ -95,7 +105,7 @@ class Valuer(RegressorMixin, BaseEstimator):
         cells = self._cells(X)
         if len(cells) <= FEW_ROWS:
             return self.model_.appraise(cells, reasons=reasons)
-        with open_workers(self.cluster) as workers:
+        with open_workers(self.cluster, n_jobs=self.n_jobs) as workers:
             return pl.concat(self.model_.appraise_all([cells], workers, reasons))
 
     def explain(self, X: Any) -> Explanations:
@@ -123,11 +133,22 @@ class Valuer(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         cells = table_of(X)
         width = getattr(self, "n_features_in_", cells.width)
-        if cells.columns[:1] == ["x0"] and cells.width != width:
+        if not _has_names(X) and cells.width != width:
             raise InputError(
                 f"X has {cells.width} features, but Valuer is expecting {width} features as input."
             )
-        return self.model_.intake.widen(cells)
+        return self._joined(self.model_.intake.widen(cells))
+
+    def _joined(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """With the columns of the `join` files, unless the table brings them itself."""
+        model, patterns = self.model_, self.model_.settings.get("join")
+        if not patterns:
+            return cells
+        names = [model.intake.users_name(name) for name in model.schema.required]
+        if set(names) <= set(match_names(cells, names).columns):
+            return cells
+        details = details_by_id(patterns, model.schema.one(Role.ID), model.read_options())
+        return details.join(cells, must_match=False)
 
     def _settings(self) -> dict[str, Any]:
         given = load_config(self.config) if isinstance(self.config, str | Path) else self.config
@@ -163,6 +184,11 @@ def table_of(X: Any) -> pl.DataFrame:
     return as_cells(X)
 
 
+def _has_names(X: Any) -> bool:
+    is_records = isinstance(X, list | tuple) and all(isinstance(row, Mapping) for row in X)
+    return is_records or hasattr(X, "collect_schema") or hasattr(X, "columns")
+
+
 def _check_order(X: Any, y: Any) -> None:
     if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
         return
@@ -190,6 +216,8 @@ def load(path: str | Path) -> Valuer:
     facts = model.facts
     recipe = None if facts["recipe"] == "default" else facts["recipe"]
     valuer = Valuer(facts["metric"], effort=facts["effort"], recipe=recipe)
+    if model.settings:  # the arguments above hold the rest, so that set_params can change them
+        valuer.set_params(config={k: v for k, v in model.settings.items() if k not in SETTINGS})
     if not (intake := model.intake).forecast:
         valuer.set_params(
             as_of=intake.as_of if intake.all_as_of else None, own_sales=intake.own_sales

@@ -56,7 +56,9 @@ def type_leniently(cells: pl.DataFrame, config: Config) -> Typed:
             columns[name], readings[name] = one[name], reading[name]
     for name, column in columns.items():
         if _holds_bare_dates(column, config):
-            readings[name] = Reading(Kind.DATE, strays=readings[name].strays)
+            readings[name] = Reading(
+                Kind.DATE, day_first=config.day_first, strays=readings[name].strays
+            )
             columns[name] = apply_readings(column.to_frame(), {name: readings[name]})[name]
     return Typed(pl.DataFrame([_plain(c) for c in columns.values()]), readings, doubts)
 

@@ -1,6 +1,7 @@
 """The one description of a run."""
 
 import tomllib
+from collections.abc import Collection
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -10,6 +11,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from parcelworth.errors import InputError, suggestion
 from parcelworth.schema.columns import ONE_COLUMN, SALE_TIME, Meaning, Reason, Role
+from parcelworth.schema.sql import mentions
+from parcelworth.tables import ReadOptions
+from parcelworth.tables.names import name_key
 
 
 class _Settings(BaseModel):
@@ -46,6 +50,7 @@ class Config(_Settings):
     own_sales: bool = False
     where: str | None = None
     sheet: str | None = None
+    encoding: str | None = None
     decimal: Literal[".", ","] | None = None
     day_first: bool | None = None
     join: list[str] = []
@@ -73,6 +78,10 @@ class Config(_Settings):
                 problem = f"{fault['input']!r} will not do. {fault['msg']}."
             raise InputError(f"In {source}{f', at {key}' if key else ''}: {problem}") from error
 
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.sheet, self.encoding, self.decimal, self.day_first)
+
     def with_roles(self, roles: dict[str, Role]) -> Self:
         """These roles on top of the present ones. A new id or date unseats the old one."""
         taken = ONE_COLUMN.intersection(roles.values())
@@ -80,6 +89,30 @@ class Config(_Settings):
             taken |= SALE_TIME
         staying = {name: role for name, role in self.roles.items() if role not in taken}
         return self.model_copy(update={"roles": staying | roles})
+
+    def without_mention_of(self, columns: Collection[str]) -> Self:
+        """Without the settings that could quote a cell of these columns."""
+
+        def reads(sql: str | None) -> bool:
+            return bool(sql and columns) and not set(map(name_key, columns)).isdisjoint(
+                map(name_key, mentions(sql or ""))
+            )
+
+        gone = {name for name, sql in self.derived.items() if reads(sql)}
+        if gone:  # and what is made from those
+            rest = {
+                key: {k: v for k, v in getattr(self, key).items() if k not in gone}
+                for key in ("derived", "roles")
+            }
+            outputs = [name for name in self.outputs if name not in gone]
+            return self.model_copy(update=rest | {"outputs": outputs}).without_mention_of(
+                {*columns, *gone}
+            )
+        rules = self.screening
+        if reads(rules.exclude_where):
+            rules = rules.model_copy(update={"exclude_where": None})
+        scales = {name: levels for name, levels in self.scales.items() if name not in columns}
+        return self.model_copy(update={"screening": rules, "scales": scales})
 
     def to_toml(self) -> str:
         """Text that `load_config` reads back to an equal Config."""

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from parcelworth.errors import InputError
+from parcelworth.errors import InputError, shell_word
 from parcelworth.schema.columns import Meaning, Role
 from parcelworth.schema.names import moved, split_year
 from parcelworth.schema.prepare import Prepared
@@ -40,7 +40,7 @@ def last_known(cells: pl.DataFrame, target: str) -> str | None:
             if has_values(moved(before, -back)):
                 raise InputError(
                     f"No parcel has '{target}' or the year before it. A forecast reaches one year "
-                    f"past a known one: use --target '{moved(target, -back)}'."
+                    f"past a known one: use --target {shell_word(moved(target, -back))}."
                 )
         return None
     if not all(has_values(moved(target, -back)) for back in range(2, FEWEST_YEARS + 1)):
@@ -70,6 +70,7 @@ def with_earlier_years(prepared: Prepared, cells: pl.DataFrame) -> tuple[Prepare
         target=np.concatenate(targets),
         usable=np.concatenate(usable),
         parts={},
+        parcel_ids=pl.concat([prepared.parcel_ids] * len(tables)),
         notes=[_looking_ahead(note, schema) for note in prepared.notes],
     )
     return panel, years.gather(np.repeat(np.arange(len(tables)), len(cells)))

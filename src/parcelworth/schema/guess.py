@@ -14,13 +14,14 @@ from parcelworth.schema.config import Config
 from parcelworth.schema.leaks import find_leaks
 from parcelworth.schema.meanings import guess_meanings
 from parcelworth.schema.names import split_year, words
-from parcelworth.schema.protected import why_protected
+from parcelworth.schema.protected import find_protected
 from parcelworth.schema.roles import feature_role, guess_roles
 from parcelworth.schema.scales import find_scale
 from parcelworth.schema.schema import listing
 from parcelworth.schema.sql import Derived
 from parcelworth.schema.survey import Profile, Profiles
 from parcelworth.schema.yearly import add_years, find_calendar, part_meaning, same_year_values
+from parcelworth.tables.names import name_key
 
 T = TypeVar("T")
 
@@ -37,7 +38,7 @@ def resolve(name: str, known: Collection[str], what: str) -> list[str]:
     if name in known:
         return [name]
     folded = " ".join(name.lower().split())
-    alike = [other for other in known if " ".join(other.lower().split()) == folded]
+    alike = [other for other in known if name_key(other) == name_key(name)]
     if found := alike[:1] or [other for other in known if split_year(other)[0] == folded]:
         return found
     hint = suggestion(name, known) or f" The columns are {listing(sorted(known))}."
@@ -45,13 +46,18 @@ def resolve(name: str, known: Collection[str], what: str) -> list[str]:
 
 
 def guess_columns(
-    profiles: Profiles, config: Config, derived: Derived, lacking: Collection[str] = ()
+    profiles: Profiles,
+    config: Config,
+    derived: Derived,
+    lacking: Collection[str],
+    unreadable: dict[str, str],
 ) -> Guess:
     """Settle every column. `config` spells names as the table does; PARCELS lacks `lacking`."""
     target = profiles[config.target] if config.target else None
-    protected = {name: why for name, c in profiles.items() if (why := why_protected(c))}
+    protected = find_protected(profiles, config.keep)
     protected.pop(config.target or "", None)
-    given = _given_columns(profiles, config, protected)
+    unreadable = {name: why for name, why in unreadable.items() if name not in protected}
+    given = _given_columns(profiles, config, unreadable | {k: str(v) for k, v in protected.items()})
     last = [name for name, meaning in config.meanings.items() if meaning == Meaning.LAST_VALUE]
     calendar = find_calendar(profiles, target, last)
 
@@ -61,11 +67,17 @@ def guess_columns(
     for name in config.keep:
         if name in columns and columns[name].role == Role.UNUSED:
             columns[name] = feature_role(profiles[name])
-    columns = add_years(dict(sorted((columns | given).items())), profiles, calendar, given)
+    columns |= given
+    columns = add_years({name: columns[name] for name in profiles}, profiles, calendar, given)
 
-    notes = []
-    if protected:
-        notes.append(f"Never used, since they describe people: {listing(sorted(protected))}.")
+    notes = [f"Not used: {name} {why}." for name, why in unreadable.items()]
+    if certain := sorted(name for name, why in protected.items() if why.certain):
+        notes.append(f"Never used, since they describe people: {listing(certain)}.")
+    notes += [
+        f"Not used: {name} {why}. If it describes the property, pass --keep."
+        for name, why in protected.items()
+        if not why.certain
+    ]
     answers = _unkept(same_year_values(columns, profiles, calendar), config)
     if answers:
         notes.append(
@@ -125,9 +137,7 @@ def _finished(column: Column, config: Config) -> Column:
     return column
 
 
-def _given_columns(
-    profiles: Profiles, config: Config, protected: dict[str, str]
-) -> dict[str, Column]:
+def _given_columns(profiles: Profiles, config: Config, barred: dict[str, str]) -> dict[str, Column]:
     """The columns whose role is not to be guessed."""
     roles = dict.fromkeys(config.scales, Role.SCALE) | config.roles
     roles = {
@@ -138,10 +148,10 @@ def _given_columns(
     if config.target:
         roles[config.target] = Role.TARGET
     given = {
-        name: unused(name, protected[name])
-        if name in protected
+        name: unused(name, barred[name])
+        if name in barred
         else _given_column(profiles[name], roles[name], config.scales.get(name))
-        for name in sorted({*roles, *protected})
+        for name in sorted({*roles, *barred})
     }
     for role in sorted(ONE_COLUMN):
         if len(rivals := [name for name, column in given.items() if column.role == role]) > 1:

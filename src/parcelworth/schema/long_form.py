@@ -29,6 +29,10 @@ class LongForm:
     yearly: tuple[str, ...]  # the columns that become `name_YYYY`
     target: str  # its wide name
 
+    def describes(self, cells: pl.DataFrame) -> bool:
+        """Whether a later table is in long form too."""
+        return self.year in match_names(cells, [self.year]).columns
+
     def widen(self, cells: pl.DataFrame) -> pl.DataFrame:
         """One row for each parcel, in order of first appearance."""
         cells = match_names(cells, [self.id, self.year, *self.yearly])

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from functools import lru_cache
 
 from parcelworth.schema.vocabulary import CONTRACTIONS, SPELLINGS
@@ -39,11 +40,15 @@ class Words(frozenset[str]):
 @lru_cache(maxsize=4096)
 def words(name: str) -> Words:
     """Split a name at case changes and separators, and inside words that were run together."""
+    pieces = [piece for token in tokens(name) for piece in _unglue(token) or [token]]
+    return Words(idea for piece in pieces for idea in _IDEAS.get(piece, piece).split())
+
+
+def tokens(name: str) -> list[str]:
+    """A name's words as they are written, in lower case and without accents or a year."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
     plain = re.sub(r"(?i)(?<![a-z])m2(?!\d)", " sqm ", split_year(plain)[0])
-    tokens = [token.lower() for token in _TOKEN.findall(plain)]
-    pieces = [piece for token in tokens for piece in _unglue(token) or [token]]
-    return Words(idea for piece in pieces for idea in _IDEAS.get(piece, piece).split())
+    return [token.lower() for token in _TOKEN.findall(plain)]
 
 
 def _unglue(token: str, first: bool = True) -> list[str] | None:
@@ -86,3 +91,9 @@ def moved(name: str, years: int) -> str:
     """The name with its year, if it has one, moved on."""
     year = split_year(name)[1]
     return name.replace(str(year), str(year + years)) if year else name
+
+
+def in_order(names: Collection[str]) -> list[str]:
+    """By name. Letter case counts only where it marks the words, as in `LotArea`."""
+    humped = any(re.search("[a-z][A-Z]", name) for name in names)
+    return sorted(names, key=lambda name: (name if humped else name.lower(), name))

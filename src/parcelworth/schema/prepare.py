@@ -8,10 +8,11 @@ import polars as pl
 from parcelworth.errors import InputError
 from parcelworth.schema.columns import FEATURES, OPTIONAL, TEXTUAL, Meaning, Role
 from parcelworth.schema.config import Config
+from parcelworth.schema.identity import parcel_ids
 from parcelworth.schema.names import words
 from parcelworth.schema.schema import Schema, listing
 from parcelworth.schema.screening import MIN_SALES, find_deeds, screen
-from parcelworth.schema.sql import matching
+from parcelworth.schema.sql import Derived, condition, matching
 from parcelworth.schema.study import Study, study
 from parcelworth.schema.survey import Profile
 from parcelworth.tables import Kind, Reading, apply_readings, as_text
@@ -31,6 +32,9 @@ class Prepared:
     parts: dict[Meaning, np.ndarray]  # the target year's land and building values
     config: Config  # with every guess filled in
     notes: list[str]  # what the user must be told
+    parcel_ids: pl.Series  # blank where the id is only a stand-in
+    where: Derived | None  # the filter, with its statistics fixed
+    protected: set[str]  # the columns about people
 
 
 def prepare(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = None) -> Prepared:
@@ -52,7 +56,8 @@ def prepare(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = 
         unwanted = matching(rules.exclude_where, found.cells, found.readings).to_numpy()
     deeds = find_deeds(found.profiles)
     numbers = as_text(cells[deeds]) if deeds else None
-    screened = screen(schema, table, target, rules, numbers, unwanted)
+    ids = parcel_ids(schema, table)
+    screened = screen(schema, table, ids, target, rules, numbers, unwanted)
 
     rows = np.flatnonzero(found.selected.to_numpy())
     ledger = screened.ledger.filter(found.selected.gather(screened.ledger["row"] - 1))
@@ -72,6 +77,11 @@ def prepare(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = 
         },
         config=_filled_in(found.config, schema),
         notes=_notes(found, schema),
+        parcel_ids=ids.gather(rows),
+        where=condition(where, found.cells, found.readings)
+        if (where := found.config.where)
+        else None,
+        protected=found.guess.protected,
     )
 
 

@@ -66,6 +66,11 @@ class Schema:
         made = {expression.name for expression in self.derived.expressions}
         return tuple(sorted({*self.readings, *self.derived.readings} - made))
 
+    @property
+    def required(self) -> list[str]:
+        """Those that it must have."""
+        return [name for name in self.inputs if name not in self._optional]
+
     @cached_property
     def _optional(self) -> frozenset[str]:
         return frozenset(column.name for column in self.named(*OPTIONAL))

@@ -41,6 +41,7 @@ class Screened:
 def screen(
     schema: Schema,
     table: pl.DataFrame,
+    parcel_ids: pl.Series,
     price: np.ndarray,
     rules: Screening,
     deeds: pl.Series | None,
@@ -48,7 +49,7 @@ def screen(
 ) -> Screened:
     """Screen every row of a file. `unwanted` marks those that `rules.exclude_where` names."""
     name = schema.one(Role.ID)
-    ids = table[name] if name else pl.Series([None], dtype=pl.String).new_from_index(0, len(price))
+    ids = table[name].alias("") if name else parcel_ids
     kept = _chosen(ids, rules.keep_ids, rules.keep_rows)
     unwanted = unwanted | _chosen(ids, rules.exclude_ids, rules.exclude_rows)
     findings = [_all(Reason.BLANK, np.isnan(price), "")]
@@ -56,7 +57,7 @@ def screen(
     if schema.is_roll:
         findings.append(_all(Reason.NEGATIVE, price < 0, ""))
     else:
-        found, flagged = _check_sales(schema, table, price, _id_codes(ids), deeds)
+        found, flagged = _check_sales(schema, table, price, _id_codes(parcel_ids), deeds)
         findings += found
     findings.append(_all(Reason.USER, unwanted, "named under [screening]"))
 

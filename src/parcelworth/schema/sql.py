@@ -1,26 +1,19 @@
 """SQL expressions over the user's columns: filters and derived columns."""
 
-import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
-from parcelworth.tables import Kind, Reading, apply_readings
+from parcelworth.tables import Kind, Reading, apply_readings, restated
+from parcelworth.tables.names import name_key
 
-_QUOTED = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`""")
-_DATE = re.compile(r"(?i)(?:\bdate\s*)?('\d{4}-\d\d-\d\d')")
-_NOT_ROW_BY_ROW = re.compile(
-    r"(?i)\b(?:select\b|over\s*\(|(?:first|last|lag|lead|\w+_agg|listagg|unnest|explode)\s*\()"
-)
-_READS_A_FILE = re.compile(r"(?i)\bread_(?:csv|ipc|parquet|json)\b")
-_AGGREGATE = re.compile(
-    r"(?i)\b(?:avg|median|min|max|sum|count|stddev|stdev|stddev_samp|stdev_samp|variance|var"
-    r"|var_samp|quantile_cont|quantile_disc|corr|covar|covar_pop|covar_samp)\s*\("
-)
+if TYPE_CHECKING:
+    from parcelworth.schema.sql_syntax import Syntax
 
 
 @dataclass(frozen=True)
@@ -44,11 +37,14 @@ class Derived:
         wanted = set(names)
         for expression in reversed(self.expressions):
             if expression.name in wanted:
-                wanted.update(_parse(expression.sql).meta.root_names())
+                wanted.update(mentions(expression.sql))
         return Derived(
             tuple(expression for expression in self.expressions if expression.name in wanted),
             {name: reading for name, reading in self.readings.items() if name in wanted},
         )
+
+    def restated(self, decimal: str | None, day_first: bool | None) -> "Derived":
+        return Derived(self.expressions, restated(self.readings, decimal, day_first))
 
     def evaluate(self, cells: pl.DataFrame) -> list[pl.Series]:
         """The derived columns of these cells."""
@@ -71,7 +67,7 @@ def derive(
             raise InputError(f"The derived column '{name}' has the name of a column. Rename it.")
         sources[name] = tuple(sorted(set(_sources(sql, readings, sources))))
     used = {source: readings[source] for names in sources.values() for source in names}
-    quoted = [name for name in used if any(_meets_text(name, sql) for sql in formulas.values())]
+    quoted = [name for sql in formulas.values() for name in _syntax(sql).as_text if name in used]
     used |= dict.fromkeys(quoted, Reading(Kind.TEXT))
     frame = _typed(cells, used)
     expressions = []
@@ -82,9 +78,13 @@ def derive(
     return Derived(tuple(expressions), used)
 
 
+def condition(sql: str, cells: pl.DataFrame, readings: dict[str, Reading]) -> Derived:
+    return derive({"(condition)": sql}, cells, readings)
+
+
 def matching(sql: str, cells: pl.DataFrame, readings: dict[str, Reading]) -> pl.Series:
     """Which rows meet a condition. A blank meets none."""
-    (met,) = derive({"(condition)": sql}, cells, readings).evaluate(cells)
+    (met,) = condition(sql, cells, readings).evaluate(cells)
     if met.dtype != pl.Boolean:
         raise InputError(f"The filter `{sql}` must be a condition, such as `class = 'A1'`.")
     return met.fill_null(False)
@@ -92,7 +92,15 @@ def matching(sql: str, cells: pl.DataFrame, readings: dict[str, Reading]) -> pl.
 
 def mentions(sql: str) -> list[str]:
     """The columns that an expression names."""
-    return _parse(sql).meta.root_names()
+    return list(_syntax(sql).columns)
+
+
+def respelt(sql: str, known: Collection[str]) -> str:
+    """The expression with its columns named as the table names them, whatever their case."""
+    from parcelworth.schema.sql_syntax import renamed
+
+    by_key = {name_key(name): name for name in known}
+    return renamed(sql, lambda name: name if name in known else by_key.get(name_key(name), name))
 
 
 @contextmanager
@@ -100,28 +108,19 @@ def _explained(sql: str) -> Iterator[None]:
     try:
         yield
     except pl.exceptions.PolarsError as error:
-        raise InputError(
-            f"Cannot compute `{sql}`: {str(error).splitlines()[0]}. Write text in single quotes, "
-            "and column names that have spaces in double quotes."
-        ) from error
+        raise InputError(f"Cannot compute `{sql}`: {str(error).splitlines()[0]}.") from error
+
+
+def _syntax(sql: str) -> "Syntax":
+    from parcelworth.schema.sql_syntax import check  # late, as most models have no expression
+
+    return check(sql)
 
 
 @lru_cache(maxsize=256)
 def _parse(sql: str) -> pl.Expr:
-    if found := _NOT_ROW_BY_ROW.search(_masked(sql)):
-        raise InputError(
-            f"`{sql}` cannot use {found[0].strip('( ').upper()}: an expression sees one row, and "
-            "statistics of the whole training file such as AVG(area)."
-        )
-    if _READS_A_FILE.search(sql):  # quoted or not: comments can make quotes deceive
-        raise InputError(f"`{sql}` cannot read a file. Use --join to add another file's columns.")
     with _explained(sql):
-        return pl.sql_expr(_DATE.sub(r"DATE \1", sql))
-
-
-def _masked(sql: str) -> str:
-    """The same text with whatever is quoted blanked out, so that it is not taken for syntax."""
-    return _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), sql)
+        return pl.sql_expr(_syntax(sql).sql)
 
 
 def _sources(
@@ -134,13 +133,6 @@ def _sources(
         yield from derived.get(name, (name,))
 
 
-def _meets_text(name: str, sql: str) -> bool:
-    """Whether the column is compared with quoted text that is not a date, as in zip = '02139'."""
-    comparison = r"(?:=|<>|!=|(?:not\s+)?(?:i?like|in\s*\())"
-    pattern = rf"""(?i)(?<!\w){re.escape(name)}["`]?\s*{comparison}\s*'(?!\d{{4}}-\d\d-\d\d')"""
-    return re.search(pattern, sql) is not None
-
-
 def _typed(cells: pl.DataFrame, readings: dict[str, Reading]) -> pl.DataFrame:
     if not readings:
         return pl.DataFrame(height=cells.height)
@@ -148,6 +140,8 @@ def _typed(cells: pl.DataFrame, readings: dict[str, Reading]) -> pl.DataFrame:
 
 
 def _with_column(frame: pl.DataFrame, expression: Expression) -> pl.DataFrame:
+    if _syntax(expression.sql).last_aggregate:  # it would be a statistic of the batch
+        raise InputError(f"`{expression.sql}` depends on the other rows. Train the model again.")
     with _explained(expression.sql):
         frame = frame.with_columns(_parse(expression.sql).alias(expression.name))
     column = frame[expression.name]
@@ -159,15 +153,12 @@ def _with_column(frame: pl.DataFrame, expression: Expression) -> pl.DataFrame:
 
 def _freeze(sql: str, training: pl.DataFrame) -> str:
     """Replace each aggregate by its value, the last first so that nested ones come out right."""
-    while calls := list(_AGGREGATE.finditer(masked := _masked(sql))):
-        start, end, depth = calls[-1].start(), calls[-1].end(), 1
-        while depth:
-            depth += {"(": 1, ")": -1}.get(masked[end], 0)
-            end += 1
+    while call := (syntax := _syntax(sql)).last_aggregate:
+        text = syntax.sql
         with _explained(sql):
-            value = training.select(_parse(sql[start:end])).item()
+            value = training.select(_parse(text[call])).item()
         if not isinstance(value, int | float) or value != value:
-            raise InputError(f"In `{sql}`, {sql[start:end]} must come to a number.")
+            raise InputError(f"In `{sql}`, {text[call]} must come to a number.")
         # Twelve digits, so that the order in which rows were summed does not show.
-        sql = f"{sql[:start]}CAST('{value:.12g}' AS DOUBLE){sql[end:]}"
+        sql = f"{text[: call.start]}CAST('{value:.12g}' AS DOUBLE){text[call.stop :]}"
     return sql

@@ -12,11 +12,11 @@ from parcelworth.schema.config import Config
 from parcelworth.schema.guess import Guess, guess_columns, resolve
 from parcelworth.schema.names import words
 from parcelworth.schema.points import with_coordinates
-from parcelworth.schema.protected import why_protected
+from parcelworth.schema.protected import find_protected
 from parcelworth.schema.roles import find_id, id_score
-from parcelworth.schema.sql import Derived, derive, matching, mentions
+from parcelworth.schema.sql import Derived, derive, matching, mentions, respelt
 from parcelworth.schema.survey import Profiles, is_blank, survey
-from parcelworth.tables import Kind, Reading, match_names
+from parcelworth.tables import Reading, match_names
 
 _FILLED_BY_CHANCE = 20  # blank in fewer cells than this, a column of PARCELS may just be sparse
 
@@ -49,13 +49,27 @@ def study(cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = No
     conditions = filter(None, (config.where, config.screening.exclude_where))
     computed = {*result.derived.readings, *(name for sql in conditions for name in mentions(sql))}
     for name, doubt in typed.doubts.items():
-        role = result.guess.columns[name].role
-        # Numbers in mixed styles stay text, and must not slip through as a category or free text.
-        mixed = typed.readings[name].kind == Kind.TEXT and role != Role.ID
-        chosen = name in config.roles or name in result.lacking or name in result.guess.protected
-        if name in computed or role not in TEXTUAL | {Role.UNUSED} or (mixed and not chosen):
+        if name in computed or result.guess.columns[name].role not in TEXTUAL | {Role.UNUSED}:
             raise doubt
+    if config.where and (people := result.guess.protected.intersection(mentions(config.where))):
+        raise InputError(
+            f"The filter `{config.where}` reads '{min(people)}', which describes people, and would "
+            "decide who gets a value. To leave out sales, use exclude_where under [screening]."
+        )
     return result
+
+
+def _unreadable(read: Typed, config: Config) -> dict[str, str]:
+    """Why each column that mixes units or styles is left out. One that is needed stops the run."""
+    found = {}
+    for name, doubt in read.doubts.items():
+        role, said = config.roles.get(name), words(name)
+        if not doubt.rows or role in TEXTUAL | {Role.UNUSED} or said.has("id parcel"):
+            continue
+        if role or name in config.keep or (said.has("date") and said.only("sale date deed")):
+            raise doubt
+        found[name] = f"mixes units or styles, as at row {doubt.row + 1}"
+    return found
 
 
 def guess_id(cells: pl.DataFrame, config: Config) -> str | None:
@@ -70,19 +84,22 @@ def guess_id(cells: pl.DataFrame, config: Config) -> str | None:
         if names and cells.height:
             typed = type_leniently(pick(cells, names), config)
             profiles = survey(typed.table, typed.readings)
-            found = find_id(c for c in profiles.values() if not why_protected(c))
+            protected = find_protected(profiles)
+            found = find_id(c for c in profiles.values() if c.name not in protected)
             if found and (names is free or id_score(found) > 2):
                 return found.name
     return None
 
 
 def _study(cells: pl.DataFrame, read: Typed, config: Config, parcels: pl.DataFrame | None) -> Study:
-    typed, readings = read.table, read.readings
+    typed, readings, unreadable = read.table, read.readings, _unreadable(read, config)
     selected = pl.repeat(True, cells.height, eager=True)
     if config.where:
         selected = matching(config.where, cells, readings)
         if not selected.any():
-            raise InputError(f"No row meets `{config.where}`. Text must match in letter case.")
+            raise InputError(
+                f"No row meets `{config.where}`. Quoted text must match in letter case."
+            )
     derived = derive(config.derived, cells, readings, selected)
     given = cells.columns
     if features := _derived_features(derived, config):
@@ -96,7 +113,7 @@ def _study(cells: pl.DataFrame, read: Typed, config: Config, parcels: pl.DataFra
         key: {name: item for name, item in getattr(config, key).items() if name in profiles}
         for key in ("roles", "meanings", "scales")
     }
-    guess = guess_columns(profiles, config.model_copy(update=about), derived, lacking)
+    guess = guess_columns(profiles, config.model_copy(update=about), derived, lacking, unreadable)
     return Study(cells, typed, readings, selected, profiles, derived, lacking, guess, config)
 
 
@@ -146,4 +163,17 @@ def _respelt(config: Config, known: list[str]) -> Config:
     if config.target:
         columns = [name for name in known if name not in config.derived]
         update["target"] = max(resolve(config.target, columns, "the target"))
-    return config.model_copy(update=update)
+    return config.model_copy(update=update | _respelt_expressions(config, known))
+
+
+def _respelt_expressions(config: Config, known: list[str]) -> dict[str, object]:
+    if not (config.where or config.derived or config.screening.exclude_where):
+        return {}
+    rules = config.screening
+    return {
+        "where": config.where and respelt(config.where, known),
+        "derived": {name: respelt(sql, known) for name, sql in config.derived.items()},
+        "screening": rules.model_copy(
+            update={"exclude_where": rules.exclude_where and respelt(rules.exclude_where, known)}
+        ),
+    }

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from parcelworth.schema.cells import keys_of
-from parcelworth.schema.names import Words, words
+from parcelworth.schema.names import Words, in_order, words
 from parcelworth.tables import Kind, Reading, columns_of
 
 SAMPLE_ROWS = 5000
@@ -34,6 +34,10 @@ class Profile:
     @property
     def is_text(self) -> bool:
         return self.reading.kind == Kind.TEXT
+
+    @property
+    def is_yes_no(self) -> bool:
+        return self.reading.kind == Kind.YES_NO
 
     @property
     def is_date(self) -> bool:
@@ -118,13 +122,13 @@ def survey(typed: pl.DataFrame, readings: dict[str, Reading]) -> Profiles:
     rows, columns = _sample_rows(typed), columns_of(typed)
     return {
         name: Profile(name, readings[name], columns[name], columns[name].gather(rows))
-        for name in sorted(columns)
+        for name in in_order(columns)
     }
 
 
 def _sample_rows(typed: pl.DataFrame) -> pl.Series:
     """Rows chosen by their contents, so that the order of rows and columns has no say."""
-    names = sorted(typed.columns)
+    names = in_order(typed.columns)
     whole = pl.DataFrame({str(place): typed[name] for place, name in enumerate(names)})
     if typed.height <= SAMPLE_ROWS:
         return whole.hash_rows().arg_sort()

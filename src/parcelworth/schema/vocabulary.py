@@ -83,9 +83,6 @@ SPELLINGS = {
     "average": "avg mean median med",
     "nearby": "distance neighbors neighbours neighbor neighbour near nearest comp comps",
     # People
-    "race": "racial ethnic ethnicity ethnicities religion religious sex gender hispanic "
-    "latino latinx minority nonwhite caste muslim jewish christian hindu catholic male female",
-    "colour": "black white asian african indigenous",
     "population": "pop residents people households",
     "person": "own owner owners buyer buyers seller sellers grantor grantee taxpayer purchaser "
     "vendor borrower tenant surname proprietaire acheteur vendeur",

@@ -20,6 +20,7 @@ from parcelworth.service.refusal import (
 )
 from parcelworth.service.rows import parse_rows
 from parcelworth.service.uploads import MEDIA_TYPES, value_file
+from parcelworth.tables import ReadOptions
 
 JSON = "application/json"
 METRICS = ("metric", "rows", "validation", "later_sales", "intervals")
@@ -31,7 +32,7 @@ def api_routes(desk: Desk, lanes: Lanes) -> APIRouter:
 
     @router.post(
         "/values",
-        responses={200: contract.values_response(desk), **problems(413, 422)},
+        responses={200: contract.values_response(desk), **problems(408, 413, 422)},
         openapi_extra=contract.rows_request(desk, MOST_ROWS),
     )
     async def values(request: Request) -> Response:
@@ -45,7 +46,7 @@ def api_routes(desk: Desk, lanes: Lanes) -> APIRouter:
     @router.post(
         "/explanations",
         response_model=list[Explanation],
-        responses=problems(413, 422),
+        responses=problems(408, 413, 422),
         openapi_extra=contract.rows_request(desk, MOST_EXPLAINED),
     )
     async def explanations(request: Request) -> Response:
@@ -60,17 +61,18 @@ def api_routes(desk: Desk, lanes: Lanes) -> APIRouter:
         "/files",
         response_class=Response,
         responses={200: {"content": {kind: {} for kind in MEDIA_TYPES.values()}}}
-        | problems(413, 422),
+        | problems(408, 413, 422),
         openapi_extra=contract.file_request(),
     )
     async def files(
         request: Request,
         ending: Annotated[Literal["csv", "xlsx", "parquet"], Query(alias="format")] = "csv",
         sheet: str | None = None,
+        encoding: str | None = None,
     ) -> Response:
         """The body is a CSV, Excel or Parquet file. The answer is the file of its values."""
-        body = await read_body(request)
-        content, headers = await lanes.long(lambda: value_file(desk.model, body, ending, sheet))
+        body, options = await read_body(request), ReadOptions(sheet, encoding)
+        content, headers = await lanes.long(lambda: value_file(desk.model, body, ending, options))
         headers["Content-Disposition"] = f'attachment; filename="values.{ending}"'
         return Response(content, headers=headers, media_type=MEDIA_TYPES[ending])
 

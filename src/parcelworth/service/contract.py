@@ -32,6 +32,7 @@ _PROBLEMS = {
     401: "The token is missing or wrong.",
     403: "The request comes from a page of another origin.",
     404: "There is no such parcel.",
+    408: "The body did not arrive in time.",
     409: "Several rows of the parcels file have this id.",
     413: "The body is too large, or has too many rows.",
     422: "A row or a field cannot be read.",

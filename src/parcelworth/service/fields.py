@@ -5,6 +5,8 @@ from datetime import date
 
 import polars as pl
 
+from parcelworth.features.encoder import reason_of
+from parcelworth.features.rows import LOCATION
 from parcelworth.model.model import Model
 from parcelworth.schema import Column, Role
 from parcelworth.tables import Kind, Reading
@@ -44,7 +46,7 @@ def describe_fields(model: Model) -> list[Field]:
 
     def rank(name: str) -> tuple[int, float, str]:
         column = columns[name]
-        source = "location" if column.role == Role.PLACE else column.series or column.name
+        source = LOCATION if column.role == Role.PLACE else reason_of(column)
         latest = max(model.schema.series.get(column.series or "", [0]))
         return max(latest - (column.year or 0), 0), -importance.get(source, 0.0), name
 

@@ -1,5 +1,6 @@
 """The service's limits, and the one form in which it says no."""
 
+import asyncio
 from dataclasses import dataclass
 
 from fastapi import Request
@@ -12,6 +13,8 @@ MOST_BYTES = 32 * 2**20
 MOST_ROWS = 10_000
 MOST_EXPLAINED = 100
 MOST_UPLOADED = 100_000
+IDLE_SECONDS = 15  # without a byte of an unfinished request
+BODY_SECONDS = 300  # for the whole of one
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,8 @@ class Refusal(InputError):
         self.status, self.problem = status, Problem(detail, row, field)
 
     def response(self) -> JSONResponse:
-        return JSONResponse(vars(self.problem), self.status)
+        unfinished = {"Connection": "close"} if self.status == 408 else None
+        return JSONResponse(vars(self.problem), self.status, unfinished)
 
 
 def bad_field(row: int, field: str, fault: str) -> Refusal:
@@ -51,10 +55,14 @@ async def read_body(request: Request) -> bytes:
         raise Refusal(413, too_large)
     body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MOST_BYTES:
-                raise Refusal(413, too_large)
+        async with asyncio.timeout(BODY_SECONDS), asyncio.timeout(IDLE_SECONDS) as idle:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MOST_BYTES:
+                    raise Refusal(413, too_large)
+                idle.reschedule(asyncio.get_running_loop().time() + IDLE_SECONDS)
+    except TimeoutError:
+        raise Refusal(408, "The request's body did not arrive in time. Send it again.") from None
     except ClientDisconnect:
         raise Refusal(400, "The request was cut short. Send it again.") from None
     return bytes(body)

@@ -4,12 +4,15 @@ import logging
 import socket
 import sys
 import traceback
+from asyncio import TimerHandle
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from parcelworth.errors import InputError
+from parcelworth.service import refusal
 
 SWITCH_SECONDS = 0.0002
 SHUTDOWN_SECONDS = 10
@@ -20,6 +23,31 @@ class PrivateFormatter(logging.Formatter):
 
     def formatException(self, ei: Any) -> str:
         return "".join(traceback.format_tb(ei[2])) + ei[0].__name__
+
+
+class TimedProtocol(H11Protocol):
+    """Uvicorn would wait for ever for a request's head, or for a body that no route reads."""
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._expect_request()
+
+    def on_response_complete(self) -> None:
+        self._expect_request()
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
+
+    def _expect_request(self) -> None:
+        if hasattr(self, "_deadline"):
+            self._deadline.cancel()
+        self._deadline: TimerHandle = self.loop.call_later(refusal.IDLE_SECONDS, self._give_up)
+
+    def _give_up(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -47,6 +75,7 @@ def build_server(app: FastAPI) -> uvicorn.Server:
         log_config=None,
         access_log=False,  # it would hold the ids and addresses that were asked for
         server_header=False,
+        http=TimedProtocol,
         ws="none",
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )

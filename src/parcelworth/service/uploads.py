@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 from parcelworth.errors import InputError
 from parcelworth.model.model import Model
 from parcelworth.service.refusal import MOST_UPLOADED, Refusal, bad_field, check_rows
-from parcelworth.tables import CellError, read_batches, read_cells, write_table
+from parcelworth.tables import CellError, ReadOptions, read_batches, read_cells, write_table
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -16,15 +16,16 @@ MEDIA_TYPES = {
 
 
 def value_file(
-    model: Model, body: bytes, ending: str, sheet: str | None
+    model: Model, body: bytes, ending: str, stated: ReadOptions
 ) -> tuple[bytes, dict[str, str]]:
     """The file that `predict` would write, and headers that count its rows."""
     with TemporaryDirectory(prefix="parcelworth-") as folder:
         source, result = Path(folder, "upload"), Path(folder, f"values.{ending}")
         source.write_bytes(body)
+        options = model.read_options(stated)
         try:
-            _check_length(source, sheet)
-            values = model.appraise(model.intake.widen(read_cells(source, sheet=sheet)))
+            _check_length(source, options)
+            values = model.appraise(model.intake.widen(read_cells(source, options)))
             write_table(values, result)
         except CellError as error:
             name = model.intake.users_name(error.column)
@@ -41,9 +42,9 @@ def value_file(
         return result.read_bytes(), {name: str(count) for name, count in counts.items()}
 
 
-def _check_length(source: Path, sheet: str | None) -> None:
+def _check_length(source: Path, options: ReadOptions) -> None:
     """A batch at a time, since a small packed file may hold more rows than memory does."""
     rows = 0
-    for batch in read_batches(source, sheet=sheet):
+    for batch in read_batches(source, options):
         rows += len(batch)
         check_rows(rows, MOST_UPLOADED)

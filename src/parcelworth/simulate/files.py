@@ -7,7 +7,7 @@ import polars as pl
 
 from parcelworth.simulate.roll import Roll
 from parcelworth.simulate.town import Town
-from parcelworth.tables import atomic_folder, write_table
+from parcelworth.tables import OutputFolder, write_table
 
 SALES_NOTE = """\
 SIMULATED DATA, made by parcelworth. No property, address or sale here is real.
@@ -58,7 +58,7 @@ def is_simulated(path: Path) -> bool:
 def _write(
     tables: Mapping[str, pl.DataFrame | Iterable[pl.DataFrame]], note: str, folder: str | Path
 ) -> None:
-    with atomic_folder(folder) as staging:
+    with OutputFolder.claim(folder, [*tables, "README.txt"]).staged() as staging:
         (staging / "README.txt").write_text(note, encoding="utf-8")
         for name, table in tables.items():
             write_table(table, staging / name)

@@ -1,8 +1,6 @@
 """Text files, read a block at a time. Polars reads tidy blocks; `csv` looks into the others."""
 
-import codecs
 import csv
-import gzip
 import io
 import re
 from collections import Counter
@@ -14,36 +12,50 @@ import numpy as np
 import polars as pl
 
 from parcelworth.errors import InputError
-from parcelworth.tables import limits
+from parcelworth.tables import limits, text
 from parcelworth.tables.layout import (
+    FOOTER_ROWS,
     HEAD_ROWS,
     clean_cells,
     drop_filler,
     drop_footer,
+    filled_cells,
     find_header,
     has_units,
 )
 from parcelworth.tables.names import UNNAMED, with_names
+from parcelworth.tables.text import count
 
-BLOCK_BYTES = 8 * 2**20
-GZIP_MARK = b"\x1f\x8b"
 _HEAD_BYTES = 2**20
 _SEPARATORS = "\t|;,"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_QUOTED_NAMES = re.compile(r'"[^"]*"([ ,]"[^"]*")+\s*')  # as R's write.table writes them
+_OTHER_FORMATS = {
+    "JSON": re.compile(rb'\s*(\[\s*[{\[]|\{\s*"[^"\n]*"\s*:)'),
+    "HTML or XML": re.compile(rb"(?i)\s*<(\?xml|!doctype|html|table)\b"),
+    "a PDF": re.compile(rb"%PDF-"),
+}
 
 
-def read_delimited(path: Path, *, packed: bool) -> Iterator[pl.DataFrame]:
-    blocks = _whole_rows(_utf8(_raw_blocks(path, packed), path), path)
+def read_delimited(path: Path, packed: bool, encoding: str | None) -> Iterator[pl.DataFrame]:
+    blocks = _whole_rows(text.text_blocks(path, packed, encoding), path)
     first, is_last = next(blocks)
+    for kind, start in _OTHER_FORMATS.items():
+        if start.match(first):
+            raise InputError(f"{path} is {kind}. Save its table as CSV, Excel or Parquet.")
     lines = io.StringIO(first[:_HEAD_BYTES].decode(errors="ignore"), newline="\n").readlines()
-    separator = max(_SEPARATORS, key=lambda candidate: _regularity(lines, candidate, path))
-    rows = _head(lines, separator, path)
-    position, names = find_header([row for row, _ in rows], path)
-    padded = all(name.startswith(" ") for name in rows[position][0][1:]) and len(names) > 1
-    line = rows[position + has_units([row for row, _ in rows[position:]])][1]
+    quoted = _QUOTED_NAMES.fullmatch(lines[0]) is not None
+    separators = _SEPARATORS + " " * quoted
+    separator = max(separators, key=lambda candidate: _regularity(lines, candidate, path))
+    rows, ends = _head(lines, separator, path)
+    # Without quotes, one comma too many in every row could as well be a thousands mark.
+    if (quoted or separator != ",") and _has_row_names(rows):
+        rows[0] = ["", *rows[0]]
+    position, names = find_header(rows, path)
+    padded = all(name.startswith(" ") for name in rows[position][1:]) and len(names) > 1
+    line = ends[position + has_units(rows[position:])]
     body = first.split(b"\n", line)[line:]
     for block, last in chain([(b"".join(body), is_last)], blocks):
-        line_count = _count(block, "\n")
+        line_count = count(block, "\n")
         ragged: dict[int, str] = {}
         cells = None if padded else _read_tidy(block, line_count, separator, len(names))
         if cells is None:
@@ -57,35 +69,18 @@ def read_delimited(path: Path, *, packed: bool) -> Iterator[pl.DataFrame]:
         yield drop_filler(cells)
 
 
-def _raw_blocks(path: Path, packed: bool) -> Iterator[bytes]:
-    size = 0
-    with gzip.open(path) if packed else path.open("rb") as stream:
-        while block := stream.read(BLOCK_BYTES):
-            block += stream.readline(_HEAD_BYTES)
-            size += len(block)
-            if packed:
-                limits.check_unpacked(path, size, limits.MAX_GZIP_BYTES)
-            yield block
-
-
-def _utf8(blocks: Iterator[bytes], path: Path) -> Iterator[bytes]:
-    """The blocks as UTF-8. The first block that is not ASCII shows the encoding."""
-    decoder = None
-    for block in blocks:
-        if decoder is None and not block.isascii():
-            from charset_normalizer import from_bytes
-
-            # A line feed is half a character in UTF-16.
-            sample = block.removesuffix(b"\n") if len(block) % 2 else block
-            matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100)
-            # Whatever decodes as UTF-8 is UTF-8, however unlike prose a table looks.
-            encoding = min((m.encoding for m in matches), key=_ENCODINGS.index, default="utf_8")
-            decoder = codecs.getincrementaldecoder(encoding)()
-        if decoder is not None:
-            block = decoder.decode(block).removeprefix("\ufeff").encode()
-        if b"\0" in block:
-            raise UnicodeError(path)
-        yield block
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """Whether, as R writes them, the rows begin with a name for which the header has no cell."""
+    body = [row for row in rows[1:-1] or rows[1:] if row]  # the last may be cut short
+    longer = all(len(row) == len(rows[0]) + 1 for row in body) and any(row[-1] for row in body)
+    return (
+        longer
+        and len(rows[0]) > 1
+        and len({row[0] for row in body}) == len(body)
+        and (
+            not all(re.search(r"(?i)[a-z]{2}", cell) for cell in body[0])  # a header, below a title
+        )
+    )
 
 
 def _whole_rows(blocks: Iterator[bytes], path: Path) -> Iterator[tuple[bytes, bool]]:
@@ -94,7 +89,7 @@ def _whole_rows(blocks: Iterator[bytes], path: Path) -> Iterator[tuple[bytes, bo
     for block in blocks:
         if b"\r" in block and _has_lone_return(block):
             block = re.sub(rb"\r+\n|\r(?!\Z)", b"\n", block)
-        if len(held) >= BLOCK_BYTES // 4 and len(block) >= BLOCK_BYTES // 4:
+        if len(held) >= text.BLOCK_BYTES // 4 and len(block) >= text.BLOCK_BYTES // 4:
             end = _end_of_rows(held)
             if end:
                 yield held[:end], False
@@ -114,7 +109,7 @@ def _has_lone_return(block: bytes) -> bool:
 def _end_of_rows(block: bytes) -> int:
     """The last line end that is not inside quotes; a stray quote far back does not count."""
     end = last = block.rfind(b"\n") + 1
-    quotes = _count(block[:end], '"') if b'"' in block else 0
+    quotes = count(block[:end], '"') if b'"' in block else 0
     while quotes % 2 and end and last - end <= limits.MAX_CELL_CHARACTERS:
         start = block.rfind(b"\n", 0, end - 1) + 1
         quotes -= block.count(b'"', start, end)
@@ -122,38 +117,34 @@ def _end_of_rows(block: bytes) -> int:
     return last if quotes % 2 else end
 
 
-def _count(block: bytes, character: str) -> int:
-    """Several times faster than `bytes.count`, in pieces that fit the processor's cache."""
-    codes, step = np.frombuffer(block, np.uint8), 2**17
-    pieces = (codes[start : start + step] for start in range(0, len(codes), step))
-    return sum(int(np.count_nonzero(piece == ord(character))) for piece in pieces)
-
-
-def _head(lines: list[str], separator: str, path: Path) -> list[tuple[list[str], int]]:
-    """The first rows, each with the number of the line on which it ends."""
+def _head(lines: list[str], separator: str, path: Path) -> tuple[list[list[str]], list[int]]:
+    """The first rows, and the number of the line on which each ends."""
     reader = csv.reader(lines, delimiter=separator)
-    rows = []
+    rows, ends = [], []
     try:
         for row in islice(reader, HEAD_ROWS):
-            rows.append((row, reader.line_num))
+            rows.append(row)
+            ends.append(reader.line_num)
     except csv.Error as error:
         if not rows:
             raise _broken(path, 1, error) from error
-    return rows
+    return rows, ends
 
 
 def _regularity(lines: list[str], separator: str, path: Path) -> tuple[bool, int, int]:
     """How well a separator splits the first rows into equal numbers of cells."""
     if not any(separator in line for line in lines[:HEAD_ROWS]):
         return False, separator == ",", 0
-    widths = Counter(len(row) for row, _ in _head(lines, separator, path) if row)
-    split = [(count, width) for width, count in widths.items() if width > 1]
-    count, width = max(split, default=(0, 0))
-    return (True, count, width) if count > 1 or widths.total() < 3 else (False, 0, 0)
+    widths = Counter(len(row) for row in _head(lines, separator, path)[0] if row)
+    split = [(rows, width) for width, rows in widths.items() if width > 1]
+    rows, width = max(split, default=(0, 0))
+    return (True, rows, width) if rows > 1 or widths.total() < 3 else (False, 0, 0)
 
 
 def _read_tidy(block: bytes, lines: int, separator: str, width: int) -> pl.DataFrame | None:
     """The block's cells, if every line is one row of the right width."""
+    if len(block) < lines * width or block.isspace():  # padding so many rows could fill the memory
+        return None
     schema = {str(position): pl.String for position in range(width)}
     try:
         cells = pl.read_csv(block, has_header=False, separator=separator, schema=schema)
@@ -165,7 +156,7 @@ def _read_tidy(block: bytes, lines: int, separator: str, width: int) -> pl.DataF
     if quoted or cells.to_series(width - 1).has_nulls():
         # Polars pads a short row in silence, so count the separators.
         inside = pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True).sum())
-        between = _count(block, separator) - (cells.select(inside).item() if quoted else 0)
+        between = count(block, separator) - (cells.select(inside).item() if quoted else 0)
         if between != lines * (width - 1):
             return None
     return cells
@@ -175,24 +166,30 @@ def _read_untidy(
     block: bytes, separator: str, padded: bool, names: list[str], path: Path, lines_before: int
 ) -> tuple[pl.DataFrame, dict[int, str]]:
     """The block's cells, and a complaint about each ragged row in case it is no footer."""
-    lines = io.StringIO(block.decode(), newline="\n")
+    lines = io.StringIO("\n" if block.isspace() else block.decode(), newline="\n")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     width = len(names)
     named = max(i for i, name in enumerate(names, start=1) if not name.startswith(UNNAMED))
     rows: list[list[str]] = []
     ragged: dict[int, str] = {}
-    line = lines_before + 1
+    line, blank = lines_before + 1, [""] * width
     try:
         for row in reader:
             if len(row) != width:
-                short = len(row) < named and "".join(row).strip()
+                if not (row and filled_cells(row)):
+                    rows += [] if rows and rows[-1] is blank else [blank]
+                    line = lines_before + reader.line_num + 1
+                    continue
+                if ragged and len(rows) > min(ragged) + FOOTER_ROWS:
+                    raise InputError(ragged[min(ragged)])
+                short = len(row) < named
                 if not ragged and (short or "".join(row[width:]).strip()):
                     ragged[len(rows)] = (
                         f"{path}, line {line}: {len(row)} cell(s), but the header has {width}. "
                         f"The file may be cut short, or a cell that holds {separator!r} may lack "
                         "its quotes. Correct the line, or export the file again."
                     )
-                row = (row + [""] * width)[:width]
+                row = (row + blank)[:width]
             rows.append(row)
             line = lines_before + reader.line_num + 1
     except csv.Error as error:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from parcelworth.errors import InputError, suggestion
 from parcelworth.tables.keys import as_text, id_keys
 from parcelworth.tables.names import columns_of, match_names, name_key
+from parcelworth.tables.options import ReadOptions
 from parcelworth.tables.parsed import FEW
 from parcelworth.tables.reading import drop_unused, read_blocks
 from parcelworth.tables.styles import Style
@@ -30,8 +31,8 @@ class Part:
     cells: pl.DataFrame
 
 
-def read_parts(path: Path, id_column: str) -> Iterator[Part]:
-    ids, cells = _read_compactly(path, id_column)
+def read_parts(path: Path, id_column: str, options: ReadOptions) -> Iterator[Part]:
+    ids, cells = _read_compactly(path, id_column, options)
     for year, rows in _years(cells, path):
         part_ids, part = (ids, cells) if rows is None else (ids[rows], cells[rows])
         columns = columns_of(part)
@@ -41,10 +42,12 @@ def read_parts(path: Path, id_column: str) -> Iterator[Part]:
         yield _one_row_each(Part(path, year, part_ids, match_keys(part_ids), pl.DataFrame(columns)))
 
 
-def _read_compactly(path: Path, id_column: str) -> tuple[pl.Series, pl.DataFrame]:
+def _read_compactly(
+    path: Path, id_column: str, options: ReadOptions
+) -> tuple[pl.Series, pl.DataFrame]:
     ids = []
     pieces: dict[str, list[pl.Series]] = {}
-    for block in read_blocks(path):
+    for block in read_blocks(path, replace(options, sheet=None)):
         block = match_names(block, [id_column])
         # A copy, so that the ids do not keep the whole block's text alive.
         ids.append(ids_in(block, id_column, str(path)) + "")
@@ -54,7 +57,7 @@ def _read_compactly(path: Path, id_column: str) -> tuple[pl.Series, pl.DataFrame
     if not pieces:
         raise InputError(f"{path} has no column besides '{id_column}', so it adds nothing.")
     cells = drop_unused(pl.DataFrame({name: _concat(parts) for name, parts in pieces.items()}))
-    style = Style()
+    style = Style(options)
     return pl.concat(ids, rechunk=True), style.pin(cells, style.observe(cells))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from parcelworth.errors import InputError
+from parcelworth.tables.keys import plain_columns
 from parcelworth.tables.names import tidy_names, with_names
 
 
@@ -17,7 +18,7 @@ def as_cells(table: Any) -> pl.DataFrame:
     if isinstance(table, pl.LazyFrame):
         table = table.collect()
     if isinstance(table, pl.DataFrame):
-        return with_names(table, tidy_names(table.columns))
+        return plain_columns(with_names(table, tidy_names(table.columns)))
     if hasattr(table, "iloc") and hasattr(table, "columns"):
         return _frame(table.columns, [_from_pandas(column) for _, column in table.items()])
     if isinstance(table, list | tuple):

@@ -2,20 +2,25 @@
 
 from collections.abc import Callable, Collection
 
+import numpy as np
 import polars as pl
 
-from parcelworth.tables.kinds import Kind, is_whole, recognise
+from parcelworth.tables.kinds import Kind, are_too_many, is_whole, recognise
 from parcelworth.tables.names import columns_of
-from parcelworth.tables.parsed import Parsed, ParsedNumbers
+from parcelworth.tables.parsed import Parsed, ParsedDates, ParsedNumbers, agreed
 from parcelworth.tables.readings import (
     MARKS,
     Reading,
     convert,
     each_column,
-    one_unit,
+    in_other_units,
     settle,
-    table_styles,
+    without,
+    wrong_unit,
 )
+
+_SAMPLED = 2000
+_MARGIN = 4  # how many times smaller or larger than most training values one may be, and be usual
 
 
 def infer_readings(
@@ -49,35 +54,61 @@ def _reader(
         columns,
         cells.height,
     )
-    styles = table_styles([parsed for _, parsed in found.values()], decimal, day_first)
+    shown = [(type(p), style) for _, p in found.values() if p for style in p.styles]
+    stated = {
+        ParsedNumbers: None if decimal is None else MARKS.index(decimal),
+        ParsedDates: day_first,
+    }
+    by_others = {parser: agreed(style for of, style in shown if of is parser) for parser in stated}
 
     def typed(name: str) -> tuple[pl.Series, Reading]:
         kind, parsed = found.pop(name)
-        style: int | None
+        style: int | None = stated[ParsedDates if kind is Kind.DATE else ParsedNumbers]
         if parsed is None:
-            style = day_first if kind is Kind.DATE else None
             values = columns[name] if name in text else convert(columns[name], kind)
         else:
-            style = settle(name, parsed, styles.get(type(parsed)))
+            # The other columns settle cells that need it, and bind no later file otherwise.
+            style = settle(name, parsed, style, by_others[type(parsed)] if parsed.twofold else None)
             values = parsed.values(style or 0)
-        strays = tuple(parsed.unreadable) if parsed else ()
         if kind is Kind.NUMBER:
-            return _numbers(name, values, parsed, MARKS[style or 0], strays)
+            return _numbers(name, values, parsed, MARKS[style or 0], decimal)
         order = bool(style) if kind is Kind.DATE and style is not None else None
+        strays = tuple(parsed.unreadable) if parsed else ()
         return values, Reading(kind, day_first=order, strays=strays)
 
     return typed
 
 
 def _numbers(
-    name: str, values: pl.Series, parsed: Parsed | None, decimal: str, strays: tuple[str, ...]
+    name: str, values: pl.Series, parsed: Parsed | None, decimal: str, stated: str | None
 ) -> tuple[pl.Series, Reading]:
-    unit, integers = "", None
+    unit, integers, strays = "", None, []
     if isinstance(parsed, ParsedNumbers):
-        unit, integers = one_unit(name, parsed), parsed.integers
+        unit, others = in_other_units(parsed, "")
+        if others and are_too_many(len(parsed.rows_of(others)), values.count()):
+            raise wrong_unit(name, parsed, unit, others)
+        values, integers = without(parsed, others, values), parsed.integers
+        strays = parsed.unreadable + others
     if integers is None and is_whole(values):
         integers = values.cast(pl.Int64, strict=False)
     whole = integers is not None
-    binary = whole and {values.min(), values.max()} <= {0, 1}
-    reading = Reading(Kind.NUMBER, decimal, unit=unit, strays=strays, whole=whole, binary=binary)
+    reading = Reading(
+        Kind.NUMBER,
+        decimal,
+        unit=unit,
+        strays=tuple(strays),
+        whole=whole,
+        binary=whole and {values.min(), values.max()} <= {0, 1},
+        usual=usual_sizes(values),
+        stated=decimal == stated,
+    )
     return values if integers is None else integers, reading
+
+
+def usual_sizes(values: pl.Series) -> tuple[float, float] | None:
+    """Powers of two, which neither the order of the rows nor one odd cell is likely to move."""
+    sizes = np.abs(values.gather_every(1 + len(values) // _SAMPLED).to_numpy())
+    if not len(sizes := sizes[sizes > 0]):
+        return None
+    low, high = 2 ** np.log2(np.quantile(sizes, [0.02, 0.98])).round()
+    return float(low / _MARGIN), float(high * _MARGIN)

@@ -12,6 +12,7 @@ import polars as pl
 from parcelworth.errors import InputError
 from parcelworth.tables.details import Part, examples, ids_in, match_keys, read_parts
 from parcelworth.tables.names import match_names, name_key
+from parcelworth.tables.options import UNSTATED, ReadOptions
 from parcelworth.tables.sources import find_files
 
 TWO_AT_A_TIME = 200 * 2**20  # larger files are read singly, to spare memory
@@ -107,12 +108,14 @@ class Details:
         return notes
 
 
-def load_details(patterns: Sequence[str], id_column: str) -> Details:
+def load_details(
+    patterns: Sequence[str], id_column: str, options: ReadOptions = UNSTATED
+) -> Details:
     """Read the files once, to be joined to any number of tables."""
     details, paths = Details(id_column), find_files(patterns)
 
     def shelve(number: int) -> list[_Shelf]:
-        parts = enumerate(read_parts(paths[number], id_column))
+        parts = enumerate(read_parts(paths[number], id_column, options))
         return [_Shelf.of(part, Path(details.folder.name, f"{number}-{i}")) for i, part in parts]
 
     small = max(path.stat().st_size for path in paths) < TWO_AT_A_TIME

@@ -19,7 +19,7 @@ from parcelworth.tables.parsed import (
     finite,
 )
 
-MAX_STRAY_SPELLINGS = 10
+_FEW_STRAYS = 10
 MAX_STRAY_SHARE = 0.05
 _FEW_LEVELS = 12
 _ZERO_LED = r"^\s*0[0-9]+\s*$"
@@ -60,34 +60,34 @@ def recognise(column: pl.Series) -> tuple[Kind, Parsed | None]:
 
 
 def _ruled_out(parser: type[Parsed], text: pl.Series) -> bool:
-    """Whether the first rows alone hold too many strays. It saves time, and changes no verdict."""
+    """Whether the first rows alone hold too many strays. It saves parsing every cell of text."""
     for rows in (FEW, len(text) // 12):
         if FEW <= rows < len(text):
             start = parser(text.head(rows))
-            if _too_many_strays(start, len(text)):
+            mostly = len(start.unreadable) > _FEW_STRAYS and _strays(start) > start.text.count() / 2
+            if mostly or are_too_many(_strays(start), len(text)):
                 return True
             if not start.unreadable and start.text.null_count() < rows:
                 break
     return False
 
 
-def _too_many_strays(parsed: Parsed, rows: int) -> bool:
-    strays = parsed.unreadable
-    if not strays or len(strays) > MAX_STRAY_SPELLINGS:
-        return bool(strays)
-    return parsed.text.is_in(strays).sum() > max(MAX_STRAY_SHARE * rows, rows >= 5)
+def _strays(parsed: Parsed) -> int:
+    return int(parsed.text.is_in(parsed.unreadable).sum()) if parsed.unreadable else 0
+
+
+def are_too_many(strays: int, rows: int) -> bool:
+    return strays > max(MAX_STRAY_SHARE * rows, rows >= 5)
 
 
 def _fits(parsed: Parsed) -> bool:
     if isinstance(parsed, ParsedNumbers) and parsed.integers is not None:
         return True
     unread = [cell for cell, pair in parsed.pairs.items() if pair == UNREADABLE]
-    filled = len(parsed.text) - parsed.text.null_count()
-    if len(parsed.unreadable) > MAX_STRAY_SPELLINGS:
-        return False
+    filled = parsed.text.count()
     if blanks := list(set(unread).difference(parsed.unreadable)):
         filled -= int(parsed.text.is_in(blanks).sum())
-    return filled > 0 and not _too_many_strays(parsed, filled)
+    return filled > 0 and not are_too_many(_strays(parsed), filled)
 
 
 def _are_answers(parsed: Parsed) -> bool:

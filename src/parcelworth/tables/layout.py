@@ -17,7 +17,7 @@ from parcelworth.tables.parsed import ParsedNumbers, is_blank
 Row = Sequence[str | None]
 
 HEAD_ROWS = 100
-_FOOTER_ROWS = 20
+FOOTER_ROWS = 20
 _TOTAL = re.compile(
     r"((grand|sub|report|overall) ?-?)?(totals?|totaux|sum|summe|gesamt|average|mean|median|count)"
     r"( (général|sales|parcels|records|rows|value))?\W*(\(.*\)|[0-9][0-9,.]*( \w+)?)?"
@@ -26,13 +26,16 @@ _NOTE = re.compile(
     r"(sources?|notes?) ?:|(generated|exported|printed|end of|page [0-9]|copyright)\b|[*#©] "
     r"|\(?[0-9][0-9,]* (rows?|records?)\b"
 )
+_RULE = r"[-–—=_+\s]*"  # a line drawn under the header, or across the table
+_IS_RULE = re.compile(_RULE).fullmatch
+_KEPT_AS_TEXT = r'^="(.*)"$'  # how exports stop a spreadsheet from dropping leading zeros
 # Our own CSV writer puts an apostrophe before text that a spreadsheet would run.
 FORMULA = r"'*[-=+@\t\r]"
 
 
 def find_header(rows: Sequence[Row], path: Path) -> tuple[int, list[str]]:
     """The position of the header among the first rows, and its tidied names."""
-    filled = [_filled(row) for row in rows]
+    filled = [filled_cells(row) for row in rows]
     widest = max(map(len, filled), default=0)
     if not widest:
         raise InputError(f"{path} is empty. It needs a row of column names, then the properties.")
@@ -50,16 +53,30 @@ def find_header(rows: Sequence[Row], path: Path) -> tuple[int, list[str]]:
         if wider and _heads(rows[position], rows[position + 1 : position + 3], widest):
             start = position
     limits.check_shape(path, columns=len(rows[start]))
-    figures = [cell for cell in filled[start] if _is_figure(cell)]
-    labels = all(re.match(r"(19|20)[0-9]{2}(-|$)", cell) for cell in figures)
-    counted = figures == [str(number) for number in range(len(figures))]
-    if 2 * len(figures) >= len(filled[start]) and not (labels or counted):
+    if figure := _figure_in_place_of_name(rows[start], rows[start + 1 : start + 6]):
         raise InputError(
-            f"{path} has no header: its first row holds values such as {figures[0]!r}. "
+            f"{path} has no header: its first row holds values such as {figure!r}. "
             "Add a row of column names at the top."
         )
-    header = (re.sub(f"^'({FORMULA})", r"\1", cell or "") for cell in rows[start])
-    return start, tidy_names(header)
+    header = (re.sub(_KEPT_AS_TEXT, r"\1", cell or "") for cell in rows[start])
+    return start, tidy_names(re.sub(f"^'({FORMULA})", r"\1", name) for name in header)
+
+
+def _figure_in_place_of_name(row: Row, below: Sequence[Row]) -> str | None:
+    """A cell that shows the row to be a property. Years, and 0, 1, 2, may head columns."""
+    cells = filled_cells(row)
+    figures = list(filter(_is_figure, cells))
+    labels = all(re.fullmatch(r"(19|20)[0-9]{2}(-[-0-9]*)?", cell) for cell in figures)
+    if labels or figures == [str(number) for number in range(len(figures))]:
+        return None
+    over_figures = [
+        head
+        for head, *others in zip(row, *(r for r in below if len(r) == len(row)), strict=True)
+        if head and not is_blank(head) and (known := filled_cells(others))
+        if all(map(_is_figure, known))
+    ]
+    like_the_rest = bool(over_figures) and all(map(_is_figure, over_figures))
+    return figures[0] if like_the_rest or 2 * len(figures) >= len(cells) else None
 
 
 def has_units(rows: Sequence[Row]) -> bool:
@@ -72,7 +89,7 @@ def has_units(rows: Sequence[Row]) -> bool:
         if cell and not is_blank(cell) and below and _is_figure(below)
     ]
     units = [cell for cell in over_figures if cell[0] in "([" or _is_figure(f"1 {cell}")]
-    return 2 * len(units) > len(over_figures) and not any(map(_is_figure, _filled(rows[1])))
+    return 2 * len(units) > len(over_figures) and not any(map(_is_figure, filled_cells(rows[1])))
 
 
 def _heads(row: Row, below: Sequence[Row], widest: int) -> bool:
@@ -80,13 +97,14 @@ def _heads(row: Row, below: Sequence[Row], widest: int) -> bool:
     return any(
         name and cell and not _is_figure(name) and _is_figure(cell)
         for other in below
-        if 2 * len(_filled(other)) > widest
+        if 2 * len(filled_cells(other)) > widest
         for name, cell in zip(row[1:], other[1:], strict=False)
-    ) and len(_filled(row)) >= max(2, widest // 3)
+    ) and len(filled_cells(row)) >= max(2, widest // 3)
 
 
-def _filled(row: Row) -> list[str]:
-    return [cell.strip() for cell in row if cell and not cell.isspace()]
+def filled_cells(row: Row) -> list[str]:
+    cells = [cell.strip() for cell in row if cell and not cell.isspace()]
+    return [] if all(map(_IS_RULE, cells)) else cells
 
 
 def _is_figure(cell: str) -> bool:
@@ -94,20 +112,24 @@ def _is_figure(cell: str) -> bool:
 
 
 def clean_cells(cells: pl.DataFrame, path: Path) -> pl.DataFrame:
-    """Blank cells as null, formula guards removed, and overlong cells refused."""
+    """Blank cells as null, spreadsheet guards removed, and overlong cells refused."""
     extremes = cells.select(
-        pl.all().min().name.prefix("least "), pl.all().str.len_bytes().max().name.prefix("longest ")
+        pl.all().min().name.prefix("least "),
+        pl.all().str.len_bytes().max().name.prefix("longest "),
+        pl.all().str.starts_with('="').any().name.prefix("wrapped "),
     ).row(0)
     columns = columns_of(cells)
     for position, (name, column) in enumerate(columns.items()):
-        least, longest = extremes[position], extremes[cells.width + position]
+        least, longest, wrapped = extremes[position :: cells.width]
         if (longest or 0) > limits.MAX_CELL_CHARACTERS:
             raise InputError(
                 f"{path}: column '{name}' has a cell longer than the limit of "
                 f"{limits.MAX_CELL_CHARACTERS:,} characters. Remove that column."
             )
+        if wrapped:
+            column = column.str.replace(_KEPT_AS_TEXT, "${1}")
         # Spaces and the apostrophe sort before every letter and digit.
-        if least is not None and (least < "(" or least.isspace()):
+        if least is not None and (wrapped or least < "(" or least.isspace()):
             column = column.set(column.str.strip_chars() == "", None)
             if column.str.starts_with("'").any():
                 column = column.str.replace(f"^'({FORMULA})", "${1}")
@@ -116,26 +138,30 @@ def clean_cells(cells: pl.DataFrame, path: Path) -> pl.DataFrame:
 
 
 def drop_filler(cells: pl.DataFrame) -> pl.DataFrame:
-    """Without blank rows, and without the header where it recurs on each page."""
-    first = cells.to_series(0).alias("")
-    if not first.has_nulls() and not (first == cells.columns[0]).any():
+    """Without blank rows, rows of dashes, and the header where it recurs on each page."""
+    first, rule = cells.to_series(0).alias(""), f"^{_RULE}$"
+    suspect = (first.str.contains(rule) | (first == cells.columns[0].rstrip())).fill_null(True)
+    if not suspect.any():
         return cells
-    blank = pl.all_horizontal(pl.all().is_null())
-    header = pl.all_horizontal(pl.nth(i).eq_missing(name) for i, name in enumerate(cells.columns))
-    return cells.filter(~(blank | header))
+    blank = pl.all_horizontal(pl.all().str.contains(rule).fill_null(True))
+    header = pl.all_horizontal(
+        pl.nth(i).eq_missing(name.rstrip()) for i, name in enumerate(cells.columns)
+    )
+    filler = cells.filter(suspect).select((blank | header).alias("")).to_series()
+    return cells.filter(~suspect.scatter(suspect.arg_true(), filler))
 
 
 def drop_footer(cells: pl.DataFrame) -> pl.DataFrame:
     """Without the totals and notes below the last property."""
     end = cells.height
-    while end > max(0, cells.height - _FOOTER_ROWS) and _is_footer(cells, end - 1):
+    while end > max(0, cells.height - FOOTER_ROWS) and _is_footer(cells, end - 1):
         end -= 1
     return cells.head(end)
 
 
 def _is_footer(cells: pl.DataFrame, position: int) -> bool:
     row = cells.row(position)
-    filled = _filled(row)
+    filled = filled_cells(row)
     if not filled:
         return True
     label, rest = filled[0].lower(), filled[1:]

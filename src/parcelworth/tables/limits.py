@@ -12,6 +12,9 @@ MAX_LINE_BYTES = 64 * 2**20
 MAX_GZIP_BYTES = 32 * 2**30
 MAX_ZIP_BYTES = 4 * 2**30
 MAX_SHEET_CELLS = 100_000_000
+# A sheet is held as a whole rectangle, so a large one may not be nearly all empty.
+ALWAYS_HELD_CELLS = 5_000_000
+MAX_CELLS_FOR_EACH_FILLED = 20
 # Tables pack about tenfold. Up to ALWAYS_UNPACKED bytes, any ratio is let through.
 MAX_PACKING_RATIO = 500
 ALWAYS_UNPACKED = 256 * 2**20
@@ -27,8 +30,12 @@ def check_shape(path: Path, *, rows: int = 0, columns: int = 0) -> None:
         )
 
 
-def check_unpacked(path: Path, size: int, limit: int) -> None:
-    limit = min(limit, max(ALWAYS_UNPACKED, MAX_PACKING_RATIO * path.stat().st_size))
+def unpacked_limit(path: Path, ceiling: int) -> int:
+    return min(ceiling, max(ALWAYS_UNPACKED, MAX_PACKING_RATIO * path.stat().st_size))
+
+
+def check_unpacked(path: Path, size: int, ceiling: int) -> None:
+    limit = unpacked_limit(path, ceiling)
     if size > limit:
         raise InputError(
             f"{path} unpacks to more than {limit / 2**20:,.0f} MB, the limit for a packed file "

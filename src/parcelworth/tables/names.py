@@ -1,5 +1,6 @@
 """Column names: tidied, made unique, and matched whatever their case or spacing."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -9,7 +10,10 @@ UNNAMED = "unnamed_"
 
 
 def tidy_names(header: Iterable[object]) -> list[str]:
-    """Names without stray spaces. A blank becomes `unnamed_3`, a second `area` becomes `area_2`."""
+    """Names without stray spaces. A blank becomes `unnamed_3`, a second `area` becomes `area_2`.
+
+    Polars takes `*` and `^a$` for patterns, so those get a space after them until they are written.
+    """
     names = [
         " ".join(str("" if cell is None else cell).replace("\ufeff", "").split())
         or f"{UNNAMED}{position}"
@@ -23,7 +27,12 @@ def tidy_names(header: Iterable[object]) -> list[str]:
             copy += 1
             candidate = f"{name}_{copy}"
         unique[candidate] = None
-    return list(unique)
+    return [f"{name} " if re.fullmatch(r"\*|\^.*\$", name) else name for name in unique]
+
+
+def as_given(table: pl.DataFrame) -> pl.DataFrame:
+    """The table under the names that the user knows."""
+    return with_names(table, [name.rstrip() for name in table.columns])
 
 
 def name_key(name: str) -> str:

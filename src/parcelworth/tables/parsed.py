@@ -21,6 +21,7 @@ Pair = tuple[Any, Any]
 
 # Up to this many cells, a loop in Python beats the fixed cost of a polars query.
 FEW = 200
+_SLIPS = 0.05
 YES = frozenset(["yes", "y", "true", "t", "oui", "vrai", "ja", "wahr", "si", "sí"])
 NO = frozenset(["no", "n", "false", "f", "non", "faux", "nein", "falsch"])
 _BLANKS = frozenset(
@@ -32,7 +33,8 @@ _BLANKS = frozenset(
 )
 _DASHES = re.compile(r"[$€£]? *[-–—]+ *€?")
 _NO_DATE = re.compile(r"[-0/. :]+")
-_COULD_BE_GROUPED = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+COULD_BE_GROUPED = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_SHOWS_POINT = r"^[-+]?(?:[0-9]*\.(?:[0-9]{1,2}|[0-9]{4,})|(?:0?|[0-9]{4,})\.[0-9]{3})$"
 
 
 def is_blank(cell: str) -> bool:
@@ -80,8 +82,16 @@ class Parsed:
 
     @cached_property
     def styles(self) -> set[int]:
-        """The styles shown by cells that can be read in only one way."""
-        return {int(a is None) for a, b in self.pairs.values() if (a is None) != (b is None)}
+        """The styles shown by cells that can be read in only one way. A rare slip shows none."""
+        shown = {int(a is None) for a, b in self.pairs.values() if (a is None) != (b is None)}
+        if len(shown) < 2:
+            return shown
+        rows = [int(self.showing(style).sum()) for style in (0, 1)]
+        return {style for style in shown if rows[style] > _SLIPS * sum(rows)}
+
+    def showing(self, style: int) -> pl.Series:
+        cells = (c for c, pair in self.pairs.items() if pair[1 - style] is None is not pair[style])
+        return self.text.is_in(list(cells))
 
     @cached_property
     def twofold(self) -> dict[str, Pair]:
@@ -106,8 +116,8 @@ class Parsed:
         """The text, with each cell that has two readings rewritten to have only this style's."""
         return self.text.replace({cell: _spell(pair[style]) for cell, pair in self.twofold.items()})
 
-    def first_row(self, cells: Collection[str]) -> int:
-        return int(self.text.is_in(list(cells)).arg_true()[0])
+    def rows_of(self, cells: Collection[str]) -> list[int]:
+        return self.text.is_in(list(cells)).arg_true().to_list()
 
 
 class ParsedAnswers(Parsed):
@@ -135,8 +145,10 @@ class ParsedDates(Parsed):
 class ParsedNumbers(Parsed):
     """Plain numbers are cast by polars; only the other cells are parsed one by one."""
 
-    def __init__(self, text: pl.Series) -> None:
+    def __init__(self, text: pl.Series, may_group: bool = False) -> None:
+        """With `may_group`, 1.200 may be 1200 even where no cell has a comma."""
         super().__init__(text)
+        self.may_group = may_group
         self.units: dict[str, str] = {}
         self.integers = _integers(text)
 
@@ -150,6 +162,9 @@ class ParsedNumbers(Parsed):
             self.units[cell] = unit
         return pair
 
+    def showing(self, style: int) -> pl.Series:
+        return super().showing(style) | (self.text.str.contains(_SHOWS_POINT) & (style == 0))
+
     def to_parse(self) -> list[str]:
         if self.integers is not None:
             return []
@@ -160,9 +175,13 @@ class ParsedNumbers(Parsed):
             odd = distinct(self.text.filter(self.plain.is_null()))
         # A plain cell with a point matters as evidence, and because 1.200 may mean 1200.
         proof = _proof_of_point(self.text.head(FEW)) or _proof_of_point(self.text)
-        if proof and not any("," in cell or cell.count(".") > 1 for cell in odd):
+        if (
+            proof
+            and not self.may_group
+            and not any("," in cell or cell.count(".") > 1 for cell in odd)
+        ):
             return odd + proof
-        return odd + proof + distinct(self.text.filter(self.text.str.contains(_COULD_BE_GROUPED)))
+        return odd + proof + distinct(self.text.filter(self.text.str.contains(COULD_BE_GROUPED)))
 
     def values(self, style: int) -> pl.Series:
         if self.integers is not None:
@@ -193,5 +212,4 @@ def _integers(text: pl.Series) -> pl.Series | None:
 
 
 def _proof_of_point(text: pl.Series) -> list[str]:
-    pattern = r"^[-+]?(?:[0-9]*\.(?:[0-9]{1,2}|[0-9]{4,})|(?:0?|[0-9]{4,})\.[0-9]{3})$"
-    return text.filter(text.str.contains(pattern)).head(1).to_list()
+    return text.filter(text.str.contains(_SHOWS_POINT)).head(1).to_list()

@@ -1,10 +1,12 @@
 """How a column is read, and the replaying of that decision on any later table."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
@@ -42,56 +44,47 @@ class Reading:
     """Whether every training value was whole, so that a later `1.200` is not taken for 1.2."""
     binary: bool = False
     """Whether they were all 0 or 1, so that a later file may spell them FALSE and TRUE."""
+    usual: tuple[float, float] | None = None
+    """The sizes that training values had, widely drawn. `1,200` is seldom usual both ways."""
+    stated: bool = False
+    """Whether the user gave the decimal mark."""
 
     def __post_init__(self) -> None:
         # JSON and TOML hand back a plain string and a list.
         object.__setattr__(self, "kind", Kind(self.kind))
         object.__setattr__(self, "strays", tuple(self.strays))
-        _decimal_style(self.decimal)
 
 
 class CellError(InputError):
-    """One cell cannot be read. `row` counts from 0; the message counts from 1."""
+    """A cell cannot be read. `row` counts from 0; the message counts from 1.
 
-    def __init__(self, row: int, column: str, value: str, problem: str) -> None:
-        super().__init__(row, column, value, problem)
-        self.row, self.column, self.value, self.problem = row, column, value, problem
+    `rows` lists every cell of the column that has this fault. It is empty where the fault is a
+    doubt about the whole column, which only the user can settle.
+    """
 
-    @property
-    def is_unreadable(self) -> bool:
-        """Whether the fault is this cell's alone, and not a doubt about the whole column."""
-        return self.problem.startswith("is not")
+    def __init__(
+        self, row: int, column: str, value: str, problem: str, rows: Sequence[int] = ()
+    ) -> None:
+        super().__init__(row, column, value, problem, rows)
+        self.row, self.column, self.value, self.problem, self.rows = self.args
 
     def __str__(self) -> str:
         return f"Column '{self.column}', row {self.row + 1}: {self.value[:80]!r} {self.problem}"
 
 
-def apply_readings(
-    cells: pl.DataFrame,
-    readings: Mapping[str, Reading],
-    *,
-    decimal: str | None = None,
-    day_first: bool | None = None,
-) -> pl.DataFrame:
-    """The columns in `readings`, typed.
-
-    A cell with two readings follows its own column, else `decimal` or `day_first`, else the other
-    columns, else the stored decision.
-    """
+def apply_readings(cells: pl.DataFrame, readings: Mapping[str, Reading]) -> pl.DataFrame:
+    """The columns in `readings`, typed. No column has a say in how another is read."""
     columns = columns_of(cells)
     for name in readings:
         if name not in columns:
             raise InputError(f"The table has no column '{name}'.{suggestion(name, columns)}")
-    parsed = each_column(lambda name: _parse(columns[name], readings[name]), readings, len(cells))
-    styles = table_styles(parsed.values(), decimal, day_first)
 
     def typed(name: str) -> pl.Series:
-        reading, column = readings[name], parsed[name]
-        if column is None:
+        reading = readings[name]
+        if (column := _parse(columns[name], reading)) is None:
             return convert(columns[name], reading.kind)
-        _refuse_unreadable(name, column, reading)
-        stored = _stored_style(column, reading)
-        return column.values(settle(name, column, styles.get(type(column)), stored) or 0)
+        strays = _known_strays(name, column, reading)
+        return without(column, strays, column.values(_later_style(name, column, reading)))
 
     return pl.DataFrame(each_column(typed, readings, len(cells)))
 
@@ -99,14 +92,20 @@ def apply_readings(
 def spell_out(cells: pl.DataFrame, readings: Mapping[str, Reading]) -> pl.DataFrame:
     """The cells, rewritten so that any row on its own is read as it is in the whole table."""
     columns = columns_of(cells)
-    parsed = {name: _parse(columns[name], readings[name]) for name in readings if name in columns}
-    styles = table_styles(parsed.values(), None, None)
-    for name, column in parsed.items():
+    for name in readings.keys() & columns:
+        column = _parse(columns[name], readings[name])
         if column is not None and column.twofold:
-            stored = _stored_style(column, readings[name])
-            style = settle(name, column, styles[type(column)], stored)
-            columns[name] = column.spelt_out(style or 0)
+            columns[name] = column.spelt_out(_later_style(name, column, readings[name]))
     return pl.DataFrame(columns)
+
+
+def restated(
+    readings: Mapping[str, Reading], decimal: str | None, day_first: bool | None
+) -> dict[str, Reading]:
+    """The readings, overruled by what the user says of a later file."""
+    said: dict[str, Any] = {} if day_first is None else {"day_first": day_first}
+    said |= {} if decimal is None else {"decimal": decimal, "stated": True}
+    return {name: replace(reading, **said) for name, reading in readings.items()}
 
 
 def each_column(work: Callable[[str], _T], names: Collection[str], rows: int) -> dict[str, _T]:
@@ -129,18 +128,32 @@ def _parse(column: pl.Series, reading: Reading) -> Parsed | None:
         return None
     if kind is Kind.YES_NO:
         return ParsedAnswers(as_text(column))
-    numbers = ParsedNumbers(as_text(column))
+    numbers = ParsedNumbers(as_text(column), may_group=reading.whole or reading.decimal == ",")
     if answers and numbers.unreadable and not (words := ParsedAnswers(numbers.text)).unreadable:
         return words
     return numbers
 
 
-def _stored_style(column: Parsed, reading: Reading) -> int | None:
+def _later_style(name: str, column: Parsed, reading: Reading) -> int:
+    """A later file's column speaks for itself, and what training settled answers for the rest."""
+    if not column.twofold:
+        return 0
     if reading.kind is Kind.DATE:
-        return reading.day_first
-    style = MARKS.index(reading.decimal)
-    fractions = any(pair[style] % 1 for pair in column.twofold.values())
-    return None if reading.whole and fractions else style
+        return settle(name, column, reading.day_first) or 0
+    stored = MARKS.index(reading.decimal)
+    low, high = reading.usual or (math.inf, 0)
+    both = np.abs(np.array(list(column.twofold.values())))
+    usual = [low <= size <= high for size in np.median(both, axis=0)]
+    if usual[stored] and not usual[1 - stored]:  # whatever one odd cell may show
+        return stored
+    if (shown := agreed(column.styles)) is not None:
+        return shown
+    fractions = reading.whole and (both[:, stored] % 1).any()
+    if reading.stated or (not fractions and usual[stored] >= usual[1 - stored]):
+        return stored
+    if fractions and usual[1 - stored]:
+        return 1 - stored
+    return stored if usual[stored] else settle(name, column) or 0
 
 
 def convert(column: pl.Series, kind: Kind) -> pl.Series:
@@ -151,27 +164,6 @@ def convert(column: pl.Series, kind: Kind) -> pl.Series:
     return finite(column if column.dtype == pl.Float64 else column.cast(pl.Float64))
 
 
-def _decimal_style(decimal: str | None) -> int | None:
-    if decimal not in (None, *MARKS):
-        raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    return None if decimal is None else MARKS.index(decimal)
-
-
-def table_styles(
-    columns: Iterable[Parsed | None], decimal: str | None, day_first: bool | None
-) -> dict[type[Parsed], int | None]:
-    """The style of the table's numbers and of its dates: as the user says, or as its cells show."""
-    answers: dict[type[Parsed], int | None] = {
-        ParsedNumbers: _decimal_style(decimal),
-        ParsedDates: day_first,
-    }
-    shown = [(type(column), style) for column in columns if column for style in column.styles]
-    return {
-        parser: agreed(style for of, style in shown if of is parser) if answer is None else answer
-        for parser, answer in answers.items()
-    }
-
-
 def settle(name: str, column: Parsed, *fallbacks: int | None) -> int | None:
     """The column's style; None if nothing shows it and no cell depends on it."""
     mixed = len(column.styles) > 1
@@ -179,8 +171,8 @@ def settle(name: str, column: Parsed, *fallbacks: int | None) -> int | None:
     style = next((style for style in candidates if style is not None), None)
     if style is not None or not column.twofold:
         return style
-    row = column.first_row(column.twofold)
-    first, second = column.twofold[column.text[row]]
+    rows = column.rows_of(column.twofold)
+    first, second = column.twofold[column.text[rows[0]]]
     if mixed:
         remedy = "The column mixes both styles: save it in one."
     elif isinstance(column, ParsedDates):
@@ -191,24 +183,41 @@ def settle(name: str, column: Parsed, *fallbacks: int | None) -> int | None:
     else:
         remedy = "Pass --decimal . or --decimal , (in Python, decimal='.' or ',')."
     either = " or ".join(str(value).removesuffix(".0") for value in (first, second))
-    raise CellError(row, name, column.text[row], f"could be {either}. {remedy}")
+    problem = f"could be {either}. {remedy}"
+    raise CellError(rows[0], name, column.text[rows[0]], problem, rows if mixed else ())
 
 
-def one_unit(name: str, column: ParsedNumbers, expected: str = "") -> str:
-    expected = expected or min(column.units.values(), default="")
-    if others := [cell for cell, unit in column.units.items() if unit != expected]:
-        row = column.first_row(others)
-        problem = f"is not in {expected}, as the column's other values are. Convert it to one unit."
-        raise CellError(row, name, column.text[row], problem)
-    return expected
+def in_other_units(column: Parsed, unit: str) -> tuple[str, list[str]]:
+    """The column's unit, by default its commonest, and the cells that name another."""
+    if not isinstance(column, ParsedNumbers) or not (column.pairs and column.units):
+        return unit, []
+    if not unit:
+        cells = column.text.replace_strict(column.units, default=None, return_dtype=pl.String)
+        unit = cells.drop_nulls().mode().sort()[0]
+    return unit, sorted(cell for cell, other in column.units.items() if other != unit)
 
 
-def _refuse_unreadable(name: str, column: Parsed, reading: Reading) -> None:
-    if column.unreadable:
-        known = {stray.strip().lower() for stray in reading.strays}
-        if cells := [cell for cell in column.unreadable if cell.strip().lower() not in known]:
-            row = column.first_row(cells)
-            problem = f"is not {_EXPECTED[reading.kind]}. Correct the cell, or leave it blank."
-            raise CellError(row, name, column.text[row], problem)
-    if isinstance(column, ParsedNumbers):
-        one_unit(name, column, reading.unit)
+def wrong_unit(name: str, column: Parsed, unit: str, cells: list[str]) -> CellError:
+    problem = f"is not in {unit}, as the column's other values are. Convert it to one unit."
+    rows = column.rows_of(cells)
+    return CellError(rows[0], name, column.text[rows[0]], problem, rows)
+
+
+def without(column: Parsed, cells: list[str], values: pl.Series) -> pl.Series:
+    """The column's values, blank at these cells."""
+    return values.set(column.text.is_in(cells).fill_null(False), None) if cells else values
+
+
+def _known_strays(name: str, column: Parsed, reading: Reading) -> list[str]:
+    """The cells in other units that training met too. Any new stray is an error."""
+    unit, others = in_other_units(column, reading.unit)
+    if not (others or column.unreadable):
+        return []
+    known = {stray.strip().lower() for stray in reading.strays}
+    if cells := [cell for cell in column.unreadable if cell.strip().lower() not in known]:
+        rows = column.rows_of(cells)
+        problem = f"is not {_EXPECTED[reading.kind]}. Correct the cell, or leave it blank."
+        raise CellError(rows[0], name, column.text[rows[0]], problem, rows)
+    if cells := [cell for cell in others if cell.strip().lower() not in known]:
+        raise wrong_unit(name, column, unit, cells)
+    return others

@@ -10,6 +10,7 @@ import polars as pl
 
 from parcelworth.tables.kinds import recognise
 from parcelworth.tables.names import columns_of
+from parcelworth.tables.options import ReadOptions
 from parcelworth.tables.parsed import FEW, Parsed, ParsedDates, ParsedNumbers, agreed
 
 _MARKED = r"^\W*[0-9][0-9 ']*[-.,/][0-9]"
@@ -19,6 +20,7 @@ _MARKED = r"^\W*[0-9][0-9 ']*[-.,/][0-9]"
 class Style:
     """What one file has shown so far of how it writes numbers and dates."""
 
+    options: ReadOptions
     shown: dict[tuple[type[Parsed], str], set[int]] = field(default_factory=dict)
 
     def observe(self, cells: pl.DataFrame) -> dict[str, Parsed]:
@@ -35,7 +37,7 @@ class Style:
 
     def carry_into(self, batch: pl.DataFrame) -> pl.DataFrame:
         """The batch, settled by the earlier ones wherever it cannot settle itself."""
-        own = Style()
+        own = Style(self.options)
         doubtful = own.observe(batch)
         for column, styles in own.shown.items():
             self.shown.setdefault(column, set()).update(styles)
@@ -46,7 +48,12 @@ class Style:
         return {style for (of, _), styles in self.shown.items() if of is parser for style in styles}
 
     def of_column(self, name: str, parsed: Parsed) -> int | None:
-        return agreed(self.shown[type(parsed), name] or self.of_table(type(parsed)))
+        """None leaves the cells as they are, for the user's word or the model to settle."""
+        stated = self.options.day_first if isinstance(parsed, ParsedDates) else self.options.decimal
+        alone = self.options.for_model or stated is not None
+        return agreed(
+            self.shown[type(parsed), name] or ([] if alone else self.of_table(type(parsed)))
+        )
 
     def pin(self, cells: pl.DataFrame, doubtful: dict[str, Parsed]) -> pl.DataFrame:
         columns = columns_of(cells)
@@ -56,9 +63,9 @@ class Style:
         return pl.DataFrame(columns)
 
 
-def settle_styles(tables: list[pl.DataFrame]) -> list[pl.DataFrame]:
+def settle_styles(tables: list[pl.DataFrame], options: ReadOptions) -> list[pl.DataFrame]:
     """The tables as they are if they share one style; else each settled by its own evidence."""
-    styles = [Style() for _ in tables]
+    styles = [Style(options) for _ in tables]
     doubts = [style.observe(table) for style, table in zip(styles, tables, strict=True)]
     disputed = [
         parser

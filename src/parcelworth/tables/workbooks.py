@@ -1,7 +1,5 @@
-"""Excel workbooks, read as the text of their cells."""
+"""Excel workbooks, read as the text of their cells, with numeric cells kept unmistakable."""
 
-import re
-import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +8,7 @@ import polars as pl
 from parcelworth.errors import InputError, suggestion
 from parcelworth.tables import limits
 from parcelworth.tables.keys import as_text
+from parcelworth.tables.kinds import Kind, recognise
 from parcelworth.tables.layout import (
     HEAD_ROWS,
     clean_cells,
@@ -19,55 +18,68 @@ from parcelworth.tables.layout import (
     has_units,
 )
 from parcelworth.tables.names import columns_of, name_key, with_names
+from parcelworth.tables.parsed import COULD_BE_GROUPED
+from parcelworth.tables.sheet_outline import Outline, outline_sheets
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
+
+_NUMERIC = "\0"  # follows the text of a numeric cell that has decimals; no text cell can hold it
 
 
 def read_workbook(path: Path, sheet: str | None, *, zipped: bool) -> pl.DataFrame:
     import fastexcel
 
+    outlines = {}
     if zipped:
         limits.check_zip(path)
-        _check_extent(path)
+        outlines = outline_sheets(path)
     try:
         book = fastexcel.read_excel(path.read_bytes())
-        name, grid = _only_table(book, path) if sheet is None else _named(book, sheet, path)
+        if sheet is None:
+            name, grid = _only_table(book, outlines, path)
+        else:
+            name, grid = _named(book, sheet, outlines, path)
         grid = _restore(grid, book, name)
+        if name in outlines:
+            grid = outlines[name].unmerged(grid)
     except fastexcel.FastExcelError as error:
         raise InputError(
             f"{path} cannot be read as a workbook: it may be damaged or have a password. "
             "Save it again as .xlsx or CSV."
         ) from error
-    rows = grid.head(HEAD_ROWS).rows()
+    rows = grid.head(HEAD_ROWS).select(pl.all().str.strip_suffix(_NUMERIC)).rows()
     position, names = find_header(rows, path)
     body = grid.slice(position + 1 + has_units(rows[position:]))
     cells = clean_cells(with_names(body, names), path)
-    return drop_filler(drop_footer(cells))
+    kept = drop_footer(cells.select(pl.all().str.strip_suffix(_NUMERIC))).height
+    return _with_numbers(drop_filler(cells.head(kept)))
 
 
-def _check_extent(path: Path) -> None:
-    """One stray cell in a far corner would make the reader set aside the whole rectangle."""
-    with zipfile.ZipFile(path) as archive:
-        for member in archive.namelist():
-            if member.startswith("xl/worksheets/"):
-                with archive.open(member) as stream:
-                    found = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)', stream.read(4096))
-                if found is None:
-                    continue
-                columns = sum(26**i * (code - 64) for i, code in enumerate(reversed(found[1])))
-                if columns * int(found[2]) > limits.MAX_SHEET_CELLS:
-                    raise InputError(
-                        f"{path} has a sheet that reaches cell {(found[1] + found[2]).decode()}, "
-                        f"and the limit is {limits.MAX_SHEET_CELLS:,} cells. Delete the unused "
-                        "rows and columns, or save the table as CSV."
-                    )
+def _with_numbers(cells: pl.DataFrame) -> pl.DataFrame:
+    """A numeric 1.125 is never 1,125, and says nothing of how text cells write their numbers."""
+    columns = columns_of(cells)
+    for name, column in columns.items():
+        if not (numeric := column.str.ends_with(_NUMERIC).fill_null(False)).any():
+            continue
+        columns[name] = text = column.str.strip_suffix(_NUMERIC)
+        if text.filter(~numeric).str.contains(r"^-?(0|[1-9][0-9]{0,14})$").all():
+            columns[name] = text.cast(pl.Float64)
+        elif recognise(text)[0] is Kind.NUMBER:
+            columns[name] = (text + "0").zip_with(
+                numeric & text.str.contains(COULD_BE_GROUPED), text
+            )
+    return pl.DataFrame(columns)
 
 
-def _named(book: "ExcelReader", sheet: str, path: Path) -> tuple[str, pl.DataFrame]:
+def _named(
+    book: "ExcelReader", sheet: str, outlines: dict[str, Outline], path: Path
+) -> tuple[str, pl.DataFrame]:
     names = book.sheet_names
     for name in sorted(names, key=lambda name: name != sheet):
         if name_key(name) == name_key(sheet):
+            if name in outlines:
+                outlines[name].check(name, path)
             return name, book.load_sheet(name, header_row=None, dtypes="string").to_polars()
     raise InputError(
         f"{path} has no sheet '{sheet}'.{suggestion(sheet, names)} "
@@ -75,9 +87,11 @@ def _named(book: "ExcelReader", sheet: str, path: Path) -> tuple[str, pl.DataFra
     )
 
 
-def _only_table(book: "ExcelReader", path: Path) -> tuple[str, pl.DataFrame]:
+def _only_table(
+    book: "ExcelReader", outlines: dict[str, Outline], path: Path
+) -> tuple[str, pl.DataFrame]:
     """The one sheet with data. Sheets of notes, which hold next to no figures, are passed over."""
-    grids = dict(_named(book, name, path) for name in book.sheet_names)
+    grids = dict(_named(book, name, outlines, path) for name in book.sheet_names)
     filled = [name for name, grid in grids.items() if grid.height]
     tables = [name for name in filled if _holds_figures(grids[name])] or filled or list(grids)[:1]
     if len(tables) > 1:
@@ -96,13 +110,19 @@ def _holds_figures(grid: pl.DataFrame) -> bool:
 
 
 def _restore(grid: pl.DataFrame, book: "ExcelReader", sheet: str) -> pl.DataFrame:
-    """Dates without their midnight, and the decimals after the ninth, which text leaves out."""
+    """What text leaves out: which cells are numeric, and their decimals after the ninth."""
     grid = grid.select(pl.all().str.strip_suffix(" 00:00:00"))
-    if not grid.select(pl.any_horizontal(pl.all().str.contains(r"\.[0-9]{7}").any())).item():
+    if not grid.select(pl.any_horizontal(pl.all().str.contains(r"^-?\d+\.\d+$").any())).item():
         return grid
-    exact = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
+    # Read as yes or no, a numeric cell has an answer and a text cell has none.
+    answers = book.load_sheet(sheet, header_row=None, dtypes="boolean").to_polars()
     columns = columns_of(grid)
-    for (name, text), numbers in zip(columns.items(), exact, strict=True):
-        rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-        columns[name] = as_text(numbers).zip_with(rounded, text)
+    if grid.select(pl.any_horizontal(pl.all().str.contains(r"\.[0-9]{7}").any())).item():
+        exact = book.load_sheet(sheet, header_row=None, dtypes="float").to_polars()
+        for (name, text), numbers in zip(columns.items(), exact, strict=True):
+            rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+            columns[name] = as_text(numbers).zip_with(rounded, text)
+    for (name, text), answer in zip(columns.items(), answers, strict=True):
+        numeric = answer.is_not_null() & text.str.contains(".", literal=True).fill_null(False)
+        columns[name] = (text + _NUMERIC).zip_with(numeric, text)
     return pl.DataFrame(columns)

@@ -1,6 +1,8 @@
 """Frames to files, in which text stays text."""
 
 import gzip
+import os
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -95,16 +97,19 @@ def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
     # Batches go through files of their own, so that their source runs outside any polars query.
     with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
         try:
-            pieces = []
-            for number, batch in enumerate(batches):
-                pieces.append(Path(folder, f"{number}.parquet"))
+            pieces: list[Path] = []
+            for batch in batches:
+                pieces.append(Path(folder, f"{len(pieces)}.parquet"))
                 batch.write_parquet(pieces[-1])
             if len(pieces) == 1:
                 pieces[0].replace(path)
             else:
                 pl.scan_parquet(pieces, glob=False).sink_parquet(path)
-        except pl.exceptions.ComputeError as error:  # how polars reports a full disk
-            raise OSError(str(error)) from error
+        except (pl.exceptions.ComputeError, OSError) as error:
+            # Polars gives the system's error only as text.
+            if number := re.search(r"\(os error (\d+)\)", str(error)):
+                raise OSError(int(number[1]), os.strerror(int(number[1]))) from error
+            raise
 
 
 def _write_excel(batches: Iterator[pl.DataFrame], path: Path) -> None:
@@ -134,7 +139,7 @@ def _write_excel(batches: Iterator[pl.DataFrame], path: Path) -> None:
             for number, row in enumerate(table.iter_rows(), start=1):
                 sheet.write_row(number, 0, row)
     except FileCreateError as error:
-        raise OSError(str(error)) from error
+        raise error.args[0] from None
 
 
 def _for_excel(name: str, column: pl.Series) -> pl.Series:

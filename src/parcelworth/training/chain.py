@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from parcelworth.errors import InputError
+from numpy.linalg import LinAlgError
+
 from parcelworth.features.rows import MARKET, Array, Reasons, Rows, Step, add_reasons
 from parcelworth.learners.learner import Learner
 
@@ -23,9 +24,9 @@ class Chain:
                 continue
             try:
                 rows = step.fit_transform(rows, y)
-            except Exception as error:
-                # A learner can fail in any way that its library can, and the others still count.
-                if not isinstance(step, Learner) or isinstance(error, InputError | MemoryError):
+            except (LinAlgError, ArithmeticError) as error:
+                # The other learners still count. Any other error is a fault, and must be seen.
+                if not isinstance(step, Learner):
                     raise
                 chain.failures[step.name] = f"{type(error).__name__}: {error}"
             else:

@@ -1,11 +1,12 @@
 """The one fold loop: fit a recipe on each split, blend its members, calibrate, and score."""
 
+import warnings
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from parcelworth.errors import InputError
+from parcelworth.errors import InputError, ParcelworthWarning
 from parcelworth.features.rows import Array, Rows, batches, sample
 from parcelworth.training.blend import MOST_ROWS, Blend, HeldOut
 from parcelworth.training.calibration import Calibration, Spread
@@ -133,10 +134,12 @@ def train(
 def _survivors(recipe: Recipe, fits: list[Fit]) -> tuple[list[str], list[str]]:
     """The members that worked in every fit, and a note on each learner that did not."""
     failures = {name: why for fit in fits for name, why in fit.chain.failures.items()}
-    notes = [f"The learner '{name}' was dropped: {why}." for name, why in failures.items()]
+    notes = [f"Warning: the learner '{name}' was dropped: {why}." for name, why in failures.items()]
     members = [name for name in recipe.members if name not in failures]
     if not members:
         raise InputError(" ".join(["No model could be fitted to this table.", *notes]))
+    for note in notes:
+        warnings.warn(note, ParcelworthWarning, stacklevel=2)
     return members, notes
 
 

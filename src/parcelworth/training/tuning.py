@@ -72,12 +72,25 @@ def tuned(
         parts = list(range(PARTS if len(rows) < ROWS_FOR_ONE_SPLIT else 1))
         splits = list(workers.stream(_split, (earlier, rows, price, recipe.scale), parts))
         bench = Bench(splits, recipe.scale, metric)
-        best = _search(steps[at], tuning, bench, log, workers)
+        with _optuna_quiet():
+            best = _search(steps[at], tuning, bench, log, workers)
         steps[at] = replace(steps[at], params=steps[at].params | best)
         chosen = ", ".join(f"{name} {value:.3g}" for name, value in best.items())
         notes.append(f"Tuned '{tuning.learner}' in {tuning.trials} trials: {chosen}.")
     yield replace(recipe, steps=steps), ~seen, notes
     log.remove()
+
+
+@contextmanager
+def _optuna_quiet() -> Iterator[None]:
+    from optuna import logging
+
+    before = logging.get_verbosity()
+    logging.set_verbosity(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.set_verbosity(before)
 
 
 def _split(data: tuple[list[Step], Rows, Array, Scale], part: int) -> Split:
@@ -94,7 +107,6 @@ def _search(
     """Every choice is seeded, so a second run asks the same questions and the log answers them."""
     import optuna
 
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(
         sampler=optuna.samplers.TPESampler(seed=0),
         pruner=optuna.pruners.SuccessiveHalvingPruner(FIRST_ROUNDS, HALVING),

@@ -1,12 +1,14 @@
 """Where jobs run: on this machine's threads, or on a Dask cluster."""
 
 import os
-import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from numbers import Integral
+from types import ModuleType
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -15,6 +17,7 @@ from parcelworth.errors import InputError, import_extra
 
 CONNECT_SECONDS = 8
 WORKER_SECONDS = 30
+WAKE_SECONDS = 0.2
 Progress = Callable[[str, int, int], None]  # what is being done, steps finished, steps in all
 
 
@@ -36,9 +39,9 @@ class Workers:
         for job in jobs:
             pending.append(self.executor.submit(work, handle, job))
             if len(pending) > self.count:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
 
     def run(self, task: str, work: Callable[..., Any], shared: Any, jobs: list[Any]) -> list[Any]:
         """Like `stream`, for a few long jobs whose progress is worth showing."""
@@ -49,11 +52,18 @@ class Workers:
             future.add_done_callback(
                 lambda _: self.progress(task, sum(f.done() for f in futures), len(jobs))
             )
-        return [future.result() for future in futures]
+        return list(map(_result, futures))
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _result(future: Future[Any]) -> Any:
+    """Wake now and then: under polars' signal handler, Ctrl-C does not end a plain wait."""
+    while not wait([future], WAKE_SECONDS).done:
+        pass
+    return future.result()
 
 
 def use_one_thread() -> threadpool_limits:
@@ -63,20 +73,29 @@ def use_one_thread() -> threadpool_limits:
     return threadpool_limits(1, user_api="blas")
 
 
+def _job_count(n_jobs: int | None) -> int:
+    """As in scikit-learn, -1 is every core and -2 all but one."""
+    if n_jobs is None:
+        return cores()
+    if not isinstance(n_jobs, Integral) or not n_jobs:
+        raise InputError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
+    return n_jobs if n_jobs > 0 else max(cores() + 1 + n_jobs, 1)
+
+
 @contextmanager
-def open_workers(cluster: str | None = None, progress: Progress = quietly) -> Iterator[Workers]:
+def open_workers(
+    cluster: str | None = None, progress: Progress = quietly, n_jobs: int | None = None
+) -> Iterator[Workers]:
     """`cluster` is a Dask scheduler's address, or "local" to start one on this machine."""
+    count = _job_count(n_jobs)
     with ExitStack() as stack:
         stack.enter_context(use_one_thread())
-        if hasattr(signal, "siginterrupt"):
-            # polars' own handler would make Ctrl-C wait for the fit under way.
-            signal.siginterrupt(signal.SIGINT, True)
         if cluster is None:
-            threads = ThreadPoolExecutor(cores())
+            threads = ThreadPoolExecutor(count)
             stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-            yield Workers(threads, cores(), progress=progress)
+            yield Workers(threads, count, progress=progress)
         else:
-            client = _connect(cluster, stack)
+            client = _connect(cluster, count, stack)
 
             def share(data: Any) -> Any:
                 return client.scatter([data], broadcast=True, hash=False)[0]
@@ -85,16 +104,32 @@ def open_workers(cluster: str | None = None, progress: Progress = quietly) -> It
             yield Workers(client.get_executor(pure=False), count, share, progress)
 
 
-def _connect(cluster: str, stack: ExitStack) -> Any:
+@contextmanager
+def _process_unchanged() -> Iterator[None]:
+    """Dask's new processes would run the user's script again, and it sets variables in ours."""
+    main, environment = sys.modules["__main__"], dict(os.environ)
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+
+
+def _connect(cluster: str, count: int, stack: ExitStack) -> Any:
     dask = import_extra("distributed", "cluster")
     address = cluster
     if cluster == "local":
         alone = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
-        address = stack.enter_context(
-            dask.LocalCluster(n_workers=cores(), threads_per_worker=1, **alone)
-        )
+        with _process_unchanged():
+            local = dask.LocalCluster(n_workers=count, threads_per_worker=1, **alone)
+        address = stack.enter_context(local)
     try:
-        client = stack.enter_context(dask.Client(address, timeout=CONNECT_SECONDS))
+        client = stack.enter_context(
+            dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        )
     except (OSError, ValueError) as error:
         raise InputError(
             f"No Dask scheduler answered at {cluster}. Check the address, start one with "

@@ -22,6 +22,7 @@ from parcelworth.learners.linear import Linear
 from parcelworth.learners.selection import Selection
 from parcelworth.learners.trees import Trees
 from parcelworth.schema import Config
+from parcelworth.training.methods.parameters import check_parameters
 from parcelworth.training.recipe import Span, Tuning
 
 PARTS: dict[str, Any] = {
@@ -123,6 +124,8 @@ def read_method(name: str, config: Config) -> Method:
             _check_learner(step, learners, at)
             learners[step.name] = step
             tuning += [_tuning(step.name, search, at)] if search is not None else []
+            if isinstance(step, Trees | Booster):
+                check_parameters(step, tuning[-1].space if search is not None else {}, at)
     members = _members(outline, learners, where)
     blend = outline.blend or ("weighted" if len(members) > 1 else "even")
     return Method(parts, outline.scale, outline.folds, members, blend, tuning)
