@@ -128,9 +128,7 @@ def test_names_that_polars_takes_for_patterns_are_only_names(call, first_run, sm
 
 
 def test_the_case_of_the_header_changes_no_value(call, first_run, files, small_town):
-    small_town.sales.rename(lambda n: n.upper() if n < "m" or n == "style" else n).rename(
-        {"LAT": "lat"}
-    ).write_csv("sales.csv")
+    small_town.sales.rename(str.upper).write_csv("sales.csv")
     call("value", "sales.csv", files / "parcels.csv", *QUICK)
     assert figures("results/values.csv").equals(figures(first_run.out / "values.csv"))
 

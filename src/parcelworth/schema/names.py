@@ -94,6 +94,7 @@ def moved(name: str, years: int) -> str:
 
 
 def in_order(names: Collection[str]) -> list[str]:
-    """By name. Letter case counts only where it marks the words, as in `LotArea`."""
-    humped = any(re.search("[a-z][A-Z]", name) for name in names)
-    return sorted(names, key=lambda name: (name if humped else name.lower(), name))
+    """By name, in one order for a header in lower case, in capitals or in title case."""
+    styles = (str.lower, str.upper, str.title, str.capitalize)
+    uniform = any(all(style(name) == name for name in names) for style in styles)
+    return sorted(names, key=str.lower if uniform else None)
