@@ -1,28 +1,133 @@
-"""Write the models of the current format that later releases must keep opening.
+"""Write models of the current format, which later releases must keep opening.
 
-python tests/model/released/make.py
+Run it with the release that made the format: python tests/model/released/make.py
+
+Between them, the models hold every class that can be stored. Each has a few simulated parcels,
+the values and reasons that it gave them, and its config.toml.
 """
 
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
-from parcelworth import Valuer, simulate_roll, simulate_sales, write_table
-from parcelworth.model.file import FORMAT
+import polars as pl
 
-if __name__ == "__main__":
-    folder = Path(__file__).with_name(f"format-{FORMAT}")
-    folder.mkdir()  # never over a released one
+from parcelworth import Valuer, simulate_roll, simulate_sales, write_table
+
+EVERY_PART = [
+    {"part": "logs"},
+    {"part": "constant"},
+    {"part": "lookup", "columns": ["place", "bedrooms"]},
+    {"part": "linear", "name": "per area", "terms": ["area", "lot"], "per": "area"},
+    {"part": "linear", "name": "absolute", "terms": ["area", "place"], "loss": "absolute"},
+]
+JOINED = """\
+target = "sale_price"
+effort = "quick"
+as_of = 2025-01-01
+own_sales = true
+where = "living_area > 0.3 * AVG(living_area) AND style <> 'Castle'"
+join = ["simulated-joined.details.csv"]
+outputs = ["address", "gap"]
+
+[roles]
+meter_route = "unused"
+
+[derived]
+per_room = "living_area / (bedrooms + 1)"
+gap = "ABS(lot_area - MEDIAN(lot_area))"
+"""
+
+
+def runs():
     town, roll = simulate_sales(90, bad_records=False), simulate_roll(300).files
     sales, train, test = town.sales, roll["train.csv.gz"], roll["test.csv.gz"]
     history = ("acct", "neighborhood", "^assessed_201[5-8]$")
-    runs = {
-        "sales": ({"effort": "best"}, sales, "sale_price", town.parcels),
+    mine = {"recipe": "mine", "config": {"recipes": {"mine": {"steps": EVERY_PART}}}}
+    mine["config"]["recipes"]["mine"] |= {"scale": "money", "blend": "even"}
+
+    def long(table):
+        years = table.select(history).unpivot(index=history[:2], value_name="assessed")
+        return years.with_columns(year=pl.col("variable").str.tail(4)).drop("variable")
+
+    def along_streets(table):
+        """Ids in the order of value, and some parcels with no past."""
+        last, new = pl.col("^.*_201[5-8]$"), pl.int_range(pl.len()) % 15 == 0
+        return (
+            table.sort("assessed_2018")
+            .with_columns(acct=pl.format("P-{}", pl.int_range(1000, 1000 + pl.len())))
+            .with_columns(pl.when(~new).then(last))
+        )
+
+    streets, other = along_streets(train), simulate_sales(90, 4, bad_records=False).sales
+    flat = other.drop("lat", "lon", "sale_date", "parcel_id")  # on which the net earns a weight
+    of_sales = (sales, "sale_price", town.parcels)
+    return {
+        "sales": ({"effort": "best"}, *of_sales),
+        "sales-standard": ({}, flat, "sale_price", flat.drop("sale_price")),
         "roll": ({}, train, "TARGET", test),
+        "roll-quick": ({"effort": "quick"}, streets, "TARGET", streets.drop("TARGET")),
+        "roll-best": ({"effort": "best"}, train[:60], "TARGET", test),
         "forecast": ({}, train.select(history), "assessed_2019", test.select(history)),
-        "products-boost": ({"recipe": "products-boost"}, sales, "sale_price", town.parcels),
+        "long-form": ({"effort": "quick"}, long(train), "assessed", long(test[:8]).sort("acct")),
         "roll-stack": ({"recipe": "roll-stack", "effort": "quick"}, train, "TARGET", test),
+        "own-recipe": (mine, *of_sales),
+    } | {
+        name: ({"recipe": name}, *of_sales)
+        for name in ("products-boost", "ridge-catboost", "ridge", "trees")
     }
-    for name, (settings, table, target, parcels) in runs.items():
-        valuer = Valuer(cv=2, **settings).fit(table, target)
-        valuer.save(folder / f"simulated-{name}.pw")
-        write_table(parcels[:8], folder / f"simulated-{name}.csv")
-        write_table(valuer.appraise(parcels[:8]), folder / f"simulated-{name}.values.csv")
+
+
+def fit(name, settings, table, target, parcels):
+    valuer = Valuer(cv=2, **settings).fit(table, target)
+    valuer.save(f"{name}.pw")
+    write_table(parcels[:8], f"{name}.csv")
+    Path(f"{name}.toml").write_text(valuer.config_.to_toml(), encoding="utf-8")
+
+
+def command(*words):
+    subprocess.run([sys.executable, "-m", "parcelworth", *words], check=True, capture_output=True)
+
+
+def fit_joined(name, scratch):
+    town = simulate_sales(90, bad_records=False)
+    sold = town.parcels.filter(pl.col("parcel_id").is_in(town.sales["parcel_id"].implode()))
+    write_table(sold.select("parcel_id", "condition"), f"{name}.details.csv")
+    write_table(sold.drop("condition")[:8], f"{name}.csv")
+    write_table(town.sales.drop("condition"), f"{name}.sales.csv")
+    (scratch / "config.toml").write_text(JOINED)
+    command(
+        "value", f"{name}.sales.csv", "--config", scratch / "config.toml", "--out", scratch / "o"
+    )
+    shutil.copy(scratch / "o/model.pw", f"{name}.pw")
+    shutil.copy(scratch / "o/config.toml", f"{name}.toml")
+    return ["--join", f"{name}.details.csv"]
+
+
+def format_number(scratch):
+    sales = simulate_sales(90).sales
+    Valuer(recipe="ridge").fit(sales, "sale_price").save(scratch / "any.pw")
+    with zipfile.ZipFile(scratch / "any.pw") as archive:
+        return json.loads(archive.read("model.json"))["format"]
+
+
+def main(scratch):
+    folder = Path(__file__).with_name(f"format-{format_number(scratch)}")
+    folder.mkdir(exist_ok=True)
+    os.chdir(folder)
+    for kind, run in (runs() | {"joined": None}).items():
+        name = f"simulated-{kind}"
+        if not Path(f"{name}.pw").exists():  # never over a released one
+            join = (fit(name, *run) if run else fit_joined(name, scratch)) or []
+            out = ("--reasons", "2", "--out", f"{name}.values.csv")
+            command("predict", f"{name}.pw", f"{name}.csv", *join, *out)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
