@@ -9,8 +9,9 @@ import cases
 import numpy as np
 
 from parcelworth import load, read_table
-from parcelworth.cli.inputs import read_parcels
-from parcelworth.evidence.reasons import break_down
+from parcelworth.evidence.reasons import attribute
+from parcelworth.io import ReadOptions
+from parcelworth.workflows.inputs import read_parcels
 
 ROWS = 1000
 
@@ -18,10 +19,9 @@ ROWS = 1000
 def reasons(name):
     case, model = cases.find(name), load(cases.WORK / f"runs/{name}/model.pw").model_
     join = [str(case.folder / case.facts["join"])] if "join" in case.facts else []
-    subjects = model.subjects(next(read_parcels(model, str(case.file("test")), join, None))[:ROWS])
-    exact, quick = (
-        break_down(model.ensemble, subjects.rows, subjects.fold, e) for e in (True, False)
-    )
+    cells = next(read_parcels(model, case.file("test"), join, ReadOptions()))[:ROWS]
+    rows = model.preprocessor.transform(model.preprocessor.read(cells).table).rows
+    exact, quick = (attribute(model.ensemble, rows, e) for e in (True, False))
     top = np.argsort(-np.abs(exact.amounts), axis=1)[:, :3]
     gap = (
         np.take_along_axis(np.abs(exact.amounts - quick.amounts), top, axis=1)

@@ -7,8 +7,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from parcelworth import load, read_table
-from parcelworth.cli.demo import run_demo
 from parcelworth.report import sheet_page
+from parcelworth.workflows import valuation
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 WIDTH = 960
@@ -27,7 +27,7 @@ def main():
     IMAGES.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         demo = Path(folder)
-        run_demo(demo)
+        valuation.demo(demo)
         parcel = read_table(demo / "simulated-town/parcels.csv")[:1]
         sheet = sheet_page(load(demo / "model.pw").explain(parcel)[0], simulated=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

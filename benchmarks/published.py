@@ -15,8 +15,8 @@ from measure import measure
 from sklearn.model_selection import KFold
 
 from parcelworth import Config, Valuer, load, read_table
-from parcelworth.cli.inputs import read_joined
-from parcelworth.training.methods.form import read_method
+from parcelworth.recipes.form import read_method
+from parcelworth.workflows.inputs import read_training
 
 
 def show(name, published, ours, digits):
@@ -39,7 +39,8 @@ def ames():
     def score(model, member):
         """One member's error, as fitted on every training row."""
         ensemble = model.ensemble
-        rows = ensemble.final.transform(ensemble.shared.transform(model.subjects(test).rows))
+        rows = model.preprocessor.transform(model.preprocessor.read(test).table).rows
+        rows = ensemble.final.transform(ensemble.shared.transform(rows))
         return case.error(ensemble.scale.back(rows.estimate(member)))
 
     heading("Ames: RMSLE on Kaggle's test file")
@@ -104,7 +105,7 @@ def rolls():
         facts = case.facts
         join = [str(case.folder / facts["join"])] if "join" in facts else []
         files = (str(case.file(part)) for part in ("train", "test"))
-        (train, test), _ = read_joined(Config(target=facts["target"], join=join), *files)
+        (train, test), _ = read_training(Config(target=facts["target"], join=join), *files)
         heading(f"{name}: {facts['metric'].upper()} on the test file")
         show("last value carried forward", None, case.error(carried(train, test, facts)), 0)
         for recipe in ("roll-stack", "default"):

@@ -14,7 +14,7 @@ import polars as pl
 
 READERS = {
     "polars.read_csv": "from polars import read_csv as read",
-    "read_table": "from parcelworth.tables import read_table as read",
+    "read_table": "from parcelworth.io import read_table as read",
 }
 TIMED = """{imports}
 import sys, time

@@ -22,9 +22,9 @@ import numpy as np
 import psutil
 
 from parcelworth import Valuer
+from parcelworth.io import read_cells
 from parcelworth.service.guard import TOKEN_VARIABLE
 from parcelworth.simulate import simulate_sales
-from parcelworth.tables import read_cells
 
 CLIENTS = 16
 LONG_ROWS = 10_000

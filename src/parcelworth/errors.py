@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+import warnings
 from collections.abc import Iterable
 from difflib import get_close_matches
 from importlib import import_module
@@ -16,6 +17,10 @@ class InputError(ValueError):
 
 class ParcelworthWarning(UserWarning):
     """The work went on, under an assumption or with a loss that the user should know of."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ParcelworthWarning, stacklevel=3)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

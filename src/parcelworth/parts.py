@@ -12,10 +12,10 @@ from typing import Any
 
 from sklearn.utils import Tags
 
-from parcelworth.features.rows import Step
-from parcelworth.features.tabular import encoding, filling, places, shaping, terms, yearly
-from parcelworth.learners.selection import Selection
-from parcelworth.model.transformers import StepTransformer
+from parcelworth.dataset.dataset import Step
+from parcelworth.recipes.parts import encoding, filling, places, shaping, terms, yearly
+from parcelworth.recipes.parts.selection import Selection
+from parcelworth.recipes.transformers import StepTransformer
 
 
 @dataclass(repr=False, eq=False)

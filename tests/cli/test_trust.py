@@ -101,7 +101,9 @@ def test_any_number_of_bad_cells_cost_only_their_rows(call, first_run, small_tow
 
 
 def test_a_doubt_about_the_parcels_is_raised_before_the_fit(call, files, small_town, monkeypatch):
-    monkeypatch.setattr("parcelworth.model.fitting.train", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr(
+        "parcelworth.workflows.fitting.cross_fit", lambda *_: pytest.fail("it trained")
+    )
     small_town.parcels.with_columns(sale_date=pl.lit("1/5/24")).write_csv("parcels.csv")
     ran = call("value", files / "sales.csv", "parcels.csv", *QUICK)
     assert ran.stderr.startswith("Error: parcels.csv: Column 'sale_date', row 1")

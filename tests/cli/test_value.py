@@ -8,8 +8,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from parcelworth import Valuer, read_table, simulate_roll
-from parcelworth.cli.summary import scores
+from parcelworth import Valuer, load, read_table, simulate_roll, value
+from parcelworth.cli.summary import score_lines
 from parcelworth.simulate import write_roll
 
 QUICK = ("--target", "sale_price", "--effort", "quick")
@@ -58,6 +58,15 @@ def test_so_does_python(first_run, files, read):
     assert valuer.predict(parcels).tolist() == values_in(first_run.out)["value"].to_list()
 
 
+def test_python_writes_every_file_that_the_command_does(first_run, files, tmp_path):
+    given = (files / "sales.csv", files / "parcels.csv")
+    done = value(*given, target="sale_price", effort="quick", out=tmp_path)
+    assert {path.name for path in done.files} == {p.name for p in first_run.out.glob("[!.]*")}
+    for path in done.files:
+        if path.suffix != ".xlsx":  # which holds the time of its making
+            assert path.read_bytes() == (first_run.out / path.name).read_bytes(), path.name
+
+
 def test_the_saved_config_repeats_the_run_and_flags_overrule_it(first_run, files, call, tmp_path):
     again = (
         "value",
@@ -75,9 +84,16 @@ def test_the_saved_config_repeats_the_run_and_flags_overrule_it(first_run, files
     assert not values_in(tmp_path).equals(values_in(first_run.out))
 
 
-def test_without_parcels_each_sale_gets_its_out_of_fold_value(files, small_town, call, tmp_path):
-    call("value", files / "sales.csv", *QUICK, "--out", tmp_path)
-    found = small_town.sales.with_columns(values_in(tmp_path)["value"]).with_row_index("row", 1)
+@pytest.mark.parametrize("copies", [1, 4], ids=["with ids", "look-alikes without"])
+def test_without_parcels_each_sale_gets_its_out_of_fold_value(small_town, call, tmp_path, copies):
+    sales = small_town.sales
+    if copies > 1:
+        homes = sales.select("living_area", "lot_area", "year_built")
+        twins = homes[[row // copies for row in range(len(sales))]]
+        sales = twins.with_columns(sales["sale_price"])
+    sales.write_csv(tmp_path / "sales.csv")
+    call("value", tmp_path / "sales.csv", *QUICK, "--out", tmp_path)
+    found = sales.with_columns(values_in(tmp_path)["value"]).with_row_index("row", 1)
     kept = found.filter(
         ~pl.col("row").is_in(pl.read_csv(tmp_path / "excluded.csv")["row"].implode())
     )
@@ -190,10 +206,10 @@ def test_a_forecast_speaks_of_the_year_to_come(call, tmp_path):
 
 
 def test_the_summary_says_when_a_baseline_wins(first_run):
-    facts = json.loads((first_run.out / "metrics.json").read_text())
+    model = load(first_run.out / "model.pw").model_
     assert "did better" not in first_run.stdout
-    facts["baselines"][0]["rmsle"] = 0.0
-    assert any("baseline did better" in line for line in scores(facts))
+    model.card.baselines[0]["rmsle"] = 0.0
+    assert any("baseline did better" in line for line in score_lines(model))
 
 
 def test_inspect_keeps_each_column_on_one_line_in_a_pipe(call, tmp_path):

@@ -8,8 +8,8 @@ import pytest
 from sklearn.model_selection import KFold
 
 from parcelworth import InputError, Valuer, load, read_table, simulate_sales
+from parcelworth.recipes import adapting, form
 from parcelworth.training.blend import Blend
-from parcelworth.training.methods import adapting, form
 
 LINEAR = {"part": "linear"}
 RECIPES = ["products-boost", "ridge-catboost", "roll-stack"]
@@ -78,11 +78,11 @@ def test_each_recipe_fits_saves_and_explains_any_table(recipe, make, few_trees, 
 
 
 def test_absent_roles_are_named_and_the_other_terms_still_count(houses):
-    facts = Valuer("mae", recipe="products-boost").fit(houses, "price").metrics_
-    (note,) = [note for note in facts["notes"] if "'garage'" in note]
+    card = Valuer("mae", recipe="products-boost").fit(houses, "price").metrics_
+    (note,) = [note for note in card["notes"] if "'garage'" in note]
     assert "area * garage" in note
-    assert not [note for note in facts["notes"] if "'bedrooms'" in note]
-    assert facts["validation"]["mae"] < 1000  # the noise alone gives 800
+    assert not [note for note in card["notes"] if "'bedrooms'" in note]
+    assert card["validation"]["mae"] < 1000  # the noise alone gives 800
 
 
 def test_a_recipe_in_config_toml_names_roles_and_columns(houses, tmp_path):
@@ -100,23 +100,23 @@ def test_the_stack_is_scored_on_rows_that_did_not_fit_it(houses, monkeypatch):
         return Blend({"linear": 0.0}, held.price.mean())
 
     monkeypatch.setitem(adapting.BLENDERS, "elastic-net", mean_of_its_rows)
-    facts = own(LINEAR, blend="elastic-net").fit(houses, "price").metrics_
-    (out_of_fold,) = [rung for rung in facts["baselines"] if rung["name"] == "mean"]
-    assert facts["validation"]["rmse"] == pytest.approx(out_of_fold["rmse"], rel=1e-9)
+    card = own(LINEAR, blend="elastic-net").fit(houses, "price").metrics_
+    (out_of_fold,) = [rung for rung in card["baselines"] if rung["name"] == "mean"]
+    assert card["validation"]["rmse"] == pytest.approx(out_of_fold["rmse"], rel=1e-9)
 
 
 def test_the_manuals_recipe_runs(houses):
     manual = (Path(__file__).parents[2] / "docs/recipes.md").read_text(encoding="utf-8")
     config = tomllib.loads(manual.split("```toml")[1].split("```")[0])
-    facts = Valuer(config=config).fit(houses.head(200), "price").metrics_
-    assert list(facts["members"]) == ["xgboost"]
-    assert any("Tuning was skipped" in note for note in facts["notes"])
+    card = Valuer(config=config).fit(houses.head(200), "price").metrics_
+    assert list(card["members"]) == ["xgboost"]
+    assert any("Tuning was skipped" in note for note in card["notes"])
 
 
 def test_values_at_zero_are_warned_of(houses):
     steep = houses.with_columns(price=(pl.col("price") / 10_000) ** 4)
-    facts = own(LINEAR).fit(steep, "price").metrics_
-    assert any("at zero or less" in note for note in facts["notes"])
+    card = own(LINEAR).fit(steep, "price").metrics_
+    assert any("at zero or less" in note for note in card["notes"])
 
 
 @pytest.mark.parametrize(
@@ -189,6 +189,6 @@ def test_default_values_need_no_extra(houses, monkeypatch):
 def test_products_boost_reaches_its_published_error(data):
     table = read_table(data / "cases/roai/original/train_data.csv")
     folds = KFold(5, shuffle=True, random_state=0)
-    facts = Valuer("mae", recipe="products-boost", cv=folds).fit(table, "Price").metrics_
-    assert not [note for note in facts["notes"] if "goes without" in note]
-    assert facts["validation"]["mae"] <= 45
+    card = Valuer("mae", recipe="products-boost", cv=folds).fit(table, "Price").metrics_
+    assert not [note for note in card["notes"] if "goes without" in note]
+    assert card["validation"]["mae"] <= 45

@@ -5,10 +5,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from parcelworth import Config, InputError, load_config
-from parcelworth.cli.submission import Submission
-from parcelworth.cli.value import run_value
-from parcelworth.training.methods.form import read_method
+from parcelworth import Config, InputError, load_config, value
+from parcelworth.recipes.form import read_method
+from parcelworth.recipes.submission import Submission
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PARCELS = pl.DataFrame({"parcel_id": ["007", "8", "9"]})
@@ -67,11 +66,13 @@ def test_a_repeated_parcel_is_refused(plan):
 
 
 def test_a_wrong_sample_is_refused_before_any_fitting(houses, tmp_path, monkeypatch):
-    monkeypatch.setattr("parcelworth.cli.value.fit_model", lambda *_: pytest.fail("it trained"))
+    monkeypatch.setattr(
+        "parcelworth.workflows.valuation.fit_model", lambda *_: pytest.fail("it trained")
+    )
     houses.write_csv(train := tmp_path / "train.csv")
     (sample := tmp_path / "sample.csv").write_text("id,y\n1,0\n")
     with pytest.raises(InputError, match="ids do not match"):
-        run_value(str(train), None, Config(target="price"), tmp_path / "x", submission=str(sample))
+        value(train, target="price", out=tmp_path / "x", submission=sample)
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
@@ -90,7 +91,7 @@ def test_the_olympiad_example_answers_all_five_subtasks(data, tmp_path):
     names = ("train_data", "test_data", "sample_output")
     train, test, sample = (str(data / f"cases/roai/original/{name}.csv") for name in names)
     out = tmp_path / "out"
-    run_value(train, test, load_config(EXAMPLES / "olympiad.toml"), out, submission=sample)
+    value(train, test, config=EXAMPLES / "olympiad.toml", out=out, submission=sample)
 
     mean = statistics.fmean(house["Square_Footage"] for house in rows(train))
     prices = dict(pl.read_csv(out / "values.csv").select("ID", "value").rows())

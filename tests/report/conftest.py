@@ -7,9 +7,8 @@ from unittest import mock
 import polars as pl
 import pytest
 
-from parcelworth import Config, load, read_table, simulate_roll, simulate_sales
+from parcelworth import load, read_table, simulate_roll, simulate_sales, value
 from parcelworth.cli import main
-from parcelworth.cli.value import run_value
 from parcelworth.simulate.files import SALES_NOTE
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -32,7 +31,7 @@ def valued(folder, table, target, simulated=False):
     if simulated:
         (folder / "README.txt").write_text(SALES_NOTE, encoding="utf-8")
     table.write_csv(file)
-    run_value(str(file), None, Config(target=target, effort="quick"), out)
+    value(file, target=target, effort="quick", out=out)
     return SimpleNamespace(
         table=table,
         file=file,

@@ -1,6 +1,7 @@
 import hashlib
 import re
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -9,12 +10,13 @@ import pytest
 from parcelworth import Config, ratio_study, simulate_sales
 from parcelworth.evidence.maps import Squares
 from parcelworth.evidence.residuals import MOST_PLACES, Residuals
-from parcelworth.model import audit
-from parcelworth.model.fitting import fit_model
+from parcelworth.io import as_cells
 from parcelworth.report import verdict
 from parcelworth.report.charts import Axis
-from parcelworth.tables import as_cells
-from parcelworth.training.workers import open_workers
+from parcelworth.training.executor import open_executor
+from parcelworth.workflows import valuation
+
+from helpers import appraise, fit
 
 
 def headings(run):
@@ -27,7 +29,7 @@ def test_sections_follow_the_data(town, roll, bare):
     assert spatial | always <= headings(town)
     assert always <= headings(bare) and not spatial & headings(bare)
     assert "By number of protests" in headings(roll) - headings(town)
-    assert "not by a sale price" in roll.report and "not by a sale price" not in town.report
+    assert "not a sale price" in roll.report and "not a sale price" not in town.report
     assert "SIMULATED" in town.report and "SIMULATED" not in bare.report
 
 
@@ -50,11 +52,11 @@ def test_nothing_about_people_appears(town):
 
 def test_only_rows_that_may_be_scored_are_studied():
     cells = as_cells(simulate_sales(150).sales.select("living_area", "sale_price"))
-    with open_workers(None) as workers:
-        run = fit_model(cells, Config(target="sale_price", effort="quick"), workers)
-    run.validation.scored[:] = np.arange(len(run.lesson.price)) < 60
-    run.validation.value[60:] *= 50
-    found = audit.Audit(run).findings()
+    with open_executor(None) as executor:
+        run = fit(cells, Config(target="sale_price", effort="quick"), executor)
+    run.validation.random.scored[:] = np.arange(len(run.training.price)) < 60
+    run.validation.random.value[60:] *= 50
+    found = run.audit()
     assert found.study.n == 60
     assert max(miss.value / miss.price for miss in found.worst) < 10
 
@@ -70,10 +72,10 @@ def test_the_workbook_puts_doubt_first_and_keeps_text_as_text(town):
 
 
 def test_the_workbook_is_capped_and_starts_with_the_unvalued(town, monkeypatch):
-    monkeypatch.setattr(audit, "REVIEWED", 5)
+    monkeypatch.setattr(valuation, "REVIEWED", 5)
     model, cells = town.valuer.model_, as_cells(pl.concat([town.table[:20], town.table.clear(1)]))
-    values = model.appraise(cells)
-    review = audit.most_doubtful(model, cells, values)
+    values = appraise(model, cells)
+    review = valuation.least_confident(model, model.preprocessor.read(cells), values)
     assert review.row(0, named=True)["row"] == 21
     assert (
         review["confidence"][1:].to_list() == values["confidence"].drop_nulls().sort()[:4].to_list()
@@ -98,11 +100,12 @@ def test_the_verdict_finds_planted_faults_and_no_others():
 
 
 def test_the_verdict_admits_a_weak_model(town):
-    facts = town.valuer.metrics_
-    weak = facts | {
-        "validation": facts["validation"] | {"rmsle": 9.0},
-        "intervals": facts["intervals"] | {"coverage": 0.7},
-    }
+    model = town.valuer.model_
+    scores, intervals = (
+        model.card.validation | {"rmsle": 9.0},
+        model.card.intervals | {"coverage": 0.7},
+    )
+    weak = replace(model, card=replace(model.card, validation=scores, intervals=intervals))
     assert "Needs attention: accuracy, ranges." in verdict.tally(verdict.model_points(weak))
 
 

@@ -3,7 +3,9 @@ from datetime import date
 import pytest
 
 from parcelworth.errors import InputError
-from parcelworth.schema import Config, Reason, Role, load_config, prepare
+from parcelworth.schema import Config, Reason, Role, load_config
+
+from helpers import prepare
 
 
 def saved(tmp_path, text):

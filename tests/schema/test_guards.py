@@ -3,7 +3,9 @@ import polars as pl
 import pytest
 
 from parcelworth import InputError
-from parcelworth.schema import Config, Role, prepare
+from parcelworth.schema import Config, Role
+
+from helpers import prepare
 
 PRICE = Config(target="price")
 price, area, assessed = pl.col("price"), pl.col("living_area"), pl.col("assessed")
@@ -28,8 +30,8 @@ def assessed_sales(sales):
     return sales.with_columns(assessed=(price * noise / 100).round() * 100)
 
 
-def left_out(prepared):
-    return [column.name for column in prepared.schema.named(Role.UNUSED)]
+def left_out(screened):
+    return [column.name for column in screened.schema.named(Role.UNUSED)]
 
 
 @pytest.mark.parametrize("rows", [60, 1500])
@@ -37,9 +39,9 @@ def left_out(prepared):
 def test_a_leak_is_caught_by_its_values_alone(assessed_sales, leak, rows):
     cells = assessed_sales.head(rows).with_columns(x7=LEAKS[leak])
     for parcels in (None, cells.drop("price")):
-        prepared = prepare(cells, PRICE, parcels)
-        assert left_out(prepared) == ["x7"]
-        assert "x7 follows price" in prepared.notes[0]
+        screened = prepare(cells, PRICE, parcels)
+        assert left_out(screened) == ["x7"]
+        assert "x7 follows price" in screened.notes[0]
 
 
 def test_of_two_nameless_columns_the_computed_one_is_blamed(sales):
@@ -101,6 +103,16 @@ def test_keep_overrules_the_guard_even_in_a_filled_in_config(sales):
         ("q6", ["Irish", "Korean"]),
         ("relief", ["SENIOR", "DISABLED VET"]),
         ("q7", ["Doe, Jane", "DOE JOHN A & MARY"]),
+        ("race_head_of_house", [1, 2]),
+        ("school_pct_black", [0.1, 0.2]),
+        ("frac_asian", [0.1, 0.2]),
+        ("OV65", ["Y", "N"]),
+        ("section8", [0, 1]),
+        ("public_assistance", [0, 1]),
+        ("country_of_origin", ["a", "b"]),
+        ("household_size", [1, 4]),
+        ("contact_name", ["X 1", "X 2"]),
+        ("neighborhood_majority", ["Hispanic", "Asian"]),
         ("q8", ["a@example.org", "b@example.org"]),
     ],
 )
@@ -109,9 +121,9 @@ def test_nothing_overrules_the_guard_for_people(sales, name, values):
     config = Config(
         target="price", keep=[name], roles={name: "category"}, derived={"copy": f'"{name}"'}
     )
-    prepared = prepare(cells, config)
-    assert set(left_out(prepared)) == {name, "copy"}
-    assert name not in prepared.schema.inputs
+    screened = prepare(cells, config)
+    assert set(left_out(screened)) == {name, "copy"}
+    assert name not in screened.schema.inputs
 
 
 @pytest.mark.parametrize(
@@ -136,6 +148,12 @@ def test_nothing_overrules_the_guard_for_people(sales, name, values):
         ("subdivision", ["James Wilson", "Mary Lee"]),
         ("q2", ["Wilson Park", "Jackson Heights"]),
         ("exemption", ["HOMESTEAD", "FARM"]),
+        ("prop_class", ["Senior Apts", "Elderly Home"]),
+        ("flooring", ["Brazilian Cherry", "Oak"]),
+        ("seller_financing", ["full", "part"]),
+        ("occupant", ["Owner", "Tenant"]),
+        ("religious_use", [0, 1]),
+        ("housing_median_age", [20, 50]),
     ],
 )
 def test_look_alikes_are_not_protected(sales, name, values):
@@ -147,10 +165,10 @@ def test_look_alikes_are_not_protected(sales, name, values):
 )
 def test_a_column_that_may_be_about_people_stays_out_until_it_is_kept(sales, name, values):
     cells = sales.with_columns(pl.Series(name, values * 750))
-    prepared = prepare(cells, PRICE)
-    assert left_out(prepared) == [name]
-    assert "--keep" in prepared.notes[0]
-    assert left_out(prepare(cells, prepared.config.model_copy(update={"keep": [name]}))) == []
+    screened = prepare(cells, PRICE)
+    assert left_out(screened) == [name]
+    assert "--keep" in screened.notes[0]
+    assert left_out(prepare(cells, screened.config.model_copy(update={"keep": [name]}))) == []
 
 
 def test_a_bare_age_is_a_persons_if_the_year_built_says_otherwise(sales):

@@ -3,7 +3,11 @@ import polars as pl
 import pytest
 
 from parcelworth.errors import InputError
-from parcelworth.schema import Config, Meaning, Role, guess_id, inspect_columns, prepare
+from parcelworth.schema import Config, Meaning, Role
+from parcelworth.schema.infer import guess_id
+from parcelworth.workflows.inspection import inspect_columns
+
+from helpers import prepare
 
 PRICE = Config(target="price")
 
@@ -127,9 +131,9 @@ def test_the_user_overrules_the_guesses(sales):
 
 def test_columns_that_the_parcels_lack_are_not_used_but_the_date_is(sales):
     parcels = sales.drop("price", "sale_date", "parcel", "lat").with_columns(bedrooms=None)
-    prepared = prepare(sales, PRICE, parcels)
-    assert prepared.table.columns == ["condition", "living_area", "parcel", "sale_date", "zip"]
-    assert "bedrooms, lat, lon" in prepared.notes[0]
+    screened = prepare(sales, PRICE, parcels)
+    assert screened.table.columns == ["condition", "living_area", "parcel", "sale_date", "zip"]
+    assert "bedrooms, lat, lon" in screened.notes[0]
     assert "bedrooms" in prepare(sales, PRICE, parcels.head(1)).table.columns
 
 
@@ -137,8 +141,8 @@ def test_columns_that_the_parcels_lack_are_not_used_but_the_date_is(sales):
 def test_any_name_will_do(sales, name):
     cells = sales.clone()
     cells.columns = [name if old == "bedrooms" else old for old in sales.columns]
-    prepared = prepare(cells, PRICE)
-    assert prepared.schema.read(cells)[name].to_list() == sales["bedrooms"].to_list()
+    screened = prepare(cells, PRICE)
+    assert screened.schema.read(cells)[name].to_list() == sales["bedrooms"].to_list()
     assert name in [report.name for report in inspect_columns(cells, PRICE)]
 
 

@@ -5,17 +5,19 @@ import pytest
 from pydantic import TypeAdapter
 
 from parcelworth.errors import InputError
-from parcelworth.schema import Config, Role, Schema, prepare
+from parcelworth.schema import Config, Role, Schema
+
+from helpers import prepare
 
 PRICE = Config(target="price")
 
 
 def test_a_later_table_is_read_as_the_training_table_was(sales):
-    prepared = prepare(sales, PRICE)
+    screened = prepare(sales, PRICE)
     later = sales.drop("price").cast(pl.String).rename(str.upper)
-    assert prepared.schema.read(later).equals(prepared.table)
-    assert prepared.table["zip"].dtype == pl.String
-    assert prepared.table["bedrooms"].dtype == pl.Float64
+    assert screened.schema.read(later).equals(screened.table)
+    assert screened.table["zip"].dtype == pl.String
+    assert screened.table["bedrooms"].dtype == pl.Float64
 
 
 def test_absent_columns(sales):
@@ -38,9 +40,9 @@ def test_impossible_coordinates_are_blank(sales):
 
 def test_projected_coordinates_are_kept(sales):
     cells = sales.with_columns(pl.col("lat", "lon") * 1e5).rename({"lat": "Y", "lon": "X"})
-    prepared = prepare(cells, PRICE)
-    assert (prepared.schema.one(Role.LAT), prepared.schema.in_degrees) == ("Y", False)
-    assert prepared.table["Y"].equals(cells["Y"])
+    screened = prepare(cells, PRICE)
+    assert (screened.schema.one(Role.LAT), screened.schema.in_degrees) == ("Y", False)
+    assert screened.table["Y"].equals(cells["Y"])
 
 
 @pytest.mark.parametrize("month_style", ["%m", "%b"])
@@ -59,17 +61,16 @@ def test_the_schema_is_plain_data(sales):
     schema = prepare(sales, Config(target="price", derived={"big": "living_area > 2000"})).schema
     adapter = TypeAdapter(Schema)
     assert adapter.validate_json(adapter.dump_json(schema)) == schema
-    assert "Places: zip" in schema.describe()
 
 
 def test_statistics_are_those_of_the_training_file(sales):
     derived = {"gap": "ABS(living_area - AVG(living_area))", "scaled": "gap / MAX(gap)"}
-    prepared = prepare(sales, Config(target="price", derived=derived))
+    screened = prepare(sales, Config(target="price", derived=derived))
     area = sales["living_area"].to_numpy()
     gap = abs(area - area.mean())
-    assert prepared.table["gap"].to_numpy() == pytest.approx(gap)
-    assert prepared.schema.read(sales[7])["scaled"][0] == pytest.approx(gap[7] / gap.max())
-    assert "gap" not in prepared.schema.inputs
+    assert screened.table["gap"].to_numpy() == pytest.approx(gap)
+    assert screened.schema.read(sales[7])["scaled"][0] == pytest.approx(gap[7] / gap.max())
+    assert "gap" not in screened.schema.inputs
 
 
 def test_outputs_are_not_features(sales):
@@ -79,10 +80,10 @@ def test_outputs_are_not_features(sales):
         "k": "living_area / 0",
     }
     config = Config(target="price", derived=derived, outputs=["per_room", "zip", "unit", "k"])
-    prepared = prepare(sales, config.with_roles({"bedrooms": Role.UNUSED}))
-    assert {"per_room", "unit", "bedrooms"}.isdisjoint(prepared.table.columns)
+    screened = prepare(sales, config.with_roles({"bedrooms": Role.UNUSED}))
+    assert {"per_room", "unit", "bedrooms"}.isdisjoint(screened.table.columns)
     row = sales.row(0, named=True)
-    outputs = prepared.schema.outputs(sales.head(1).drop("price"))
+    outputs = screened.schema.outputs(sales.head(1).drop("price"))
     assert outputs.rows() == [(row["living_area"] / row["bedrooms"], row["zip"], None, None)]
     with pytest.raises(InputError, match="outputs need 'bedrooms'"):
         prepare(sales, config, sales.drop("bedrooms"))
@@ -118,10 +119,10 @@ def test_bad_expressions_are_explained(sales, sql, message):
     ],
 )
 def test_where_selects_rows(sales, where, expected):
-    prepared = prepare(sales.cast(pl.String), Config(target="price", where=where))
-    assert prepared.rows.tolist() == sales.select(expected.arg_true()).to_series().to_list()
-    assert prepared.target.tolist() == sales.filter(expected)["price"].to_list()
-    assert prepared.table["parcel"].equals(sales.filter(expected)["parcel"])
+    screened = prepare(sales.cast(pl.String), Config(target="price", where=where))
+    assert screened.rows.tolist() == sales.select(expected.arg_true()).to_series().to_list()
+    assert screened.target.tolist() == sales.filter(expected)["price"].to_list()
+    assert screened.table["parcel"].equals(sales.filter(expected)["parcel"])
 
 
 @pytest.mark.parametrize(("where", "message"), [("zip = 1", "No row"), ("zip + 1", "a condition")])
@@ -134,10 +135,10 @@ def test_a_useless_where_is_refused(sales, where, message):
 def test_a_column_of_points_gives_the_coordinates(sales, form):
     points = [None, *(form.format(**row) for row in sales[1:].iter_rows(named=True))]
     cells = sales.drop("lat", "lon").with_columns(location=pl.Series(points))
-    prepared = prepare(cells, PRICE)
-    schema = prepared.schema
+    screened = prepare(cells, PRICE)
+    schema = screened.schema
     assert not any(column.name == "location" for column in schema.named(Role.PLACE))
-    for table in (prepared.table, schema.read(cells), prepare(cells, prepared.config).table):
+    for table in (screened.table, schema.read(cells), prepare(cells, screened.config).table):
         assert table[schema.one(Role.LAT)].to_list() == [None, *sales["lat"][1:]]
         assert table[schema.one(Role.LON)].to_list() == [None, *sales["lon"][1:]]
 
@@ -153,36 +154,16 @@ def test_a_sale_date_written_as_a_bare_number_is_a_date(sales, name, roles):
     serial = (day - date(1899, 12, 30)).dt.total_days()
     for written, meant in ((serial, day), (day.dt.strftime("%Y%m"), day.dt.month_start())):
         cells = sales.with_columns(written.cast(pl.String)).rename({"sale_date": name})
-        prepared = prepare(cells, Config(target="price", roles=roles))
-        for table in (prepared.table, prepared.schema.read(cells)):
-            assert prepared.schema.sale_dates(table).equals(sales.select(meant).to_series())
+        screened = prepare(cells, Config(target="price", roles=roles))
+        for table in (screened.table, screened.schema.read(cells)):
+            assert screened.schema.sale_dates(table).equals(sales.select(meant).to_series())
 
 
 def test_a_column_that_mixes_units_is_left_out_unless_it_is_needed(sales):
     cells = sales.with_columns(pl.Series("plot", ["120 m²", "1300 sqft"] * 750))
-    prepared = prepare(cells, PRICE)
-    assert prepared.table.equals(prepare(sales, PRICE).table)
-    assert prepared.notes == ["Not used: plot mixes units or styles, as at row 2."]
+    screened = prepare(cells, PRICE)
+    assert screened.table.equals(prepare(sales, PRICE).table)
+    assert screened.notes == ["Not used: plot mixes units or styles, as at row 2."]
     for needing in (Config(target="plot"), Config(target="price", keep=["plot"])):
         with pytest.raises(InputError, match=r"'plot', row 2.*one unit"):
             prepare(cells, needing)
-
-
-@pytest.mark.parametrize("stand_in", ["UNKNOWN", "NO PIN", "999999999", "12345"])
-def test_homes_that_share_a_stand_in_for_an_id_are_different_homes(sales, stand_in):
-    some = pl.int_range(pl.len()) % 10 == 0
-    cells = sales.with_columns(pl.col("price") // 10_000 * 10_000)
-    marked, blank = (
-        prepare(
-            cells.with_columns(parcel=pl.when(some).then(pl.lit(id_)).otherwise("parcel")), PRICE
-        )
-        for id_ in (stand_in, None)
-    )
-    assert marked.usable.tolist() == blank.usable.tolist()
-    assert "duplicate" not in marked.ledger["reason"]
-    assert marked.table["parcel"][0] == stand_in
-
-
-def test_a_home_that_sold_many_times_keeps_its_id(sales):
-    resold = sales[[0] * 8].with_columns(price=pl.col("price") + pl.int_range(8) * 1000)
-    assert not prepare(pl.concat([resold, sales[1:]]), PRICE).parcel_ids.has_nulls()

@@ -6,8 +6,8 @@ from functools import cache
 import pytest
 
 from parcelworth import Valuer
+from parcelworth.io import read_batches, write_table
 from parcelworth.simulate import simulate_sales
-from parcelworth.tables import read_batches, write_table
 
 pytest.importorskip("fastapi")
 
@@ -63,7 +63,7 @@ def client(app):
 @pytest.fixture(scope="session")
 def client_of():
     def client_of(model, parcels=None):
-        roll = None if parcels is None else Parcels(model, [model.intake.widen(parcels)])
+        roll = None if parcels is None else Parcels(model, [model.preprocessor.widen(parcels)])
         return TestClient(create_app(model, roll, Access()), "http://127.0.0.1")
 
     return client_of

@@ -6,10 +6,12 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from parcelworth.cli.predict import run_predict
-from parcelworth.model.file import save_model
+from parcelworth import predict
+from parcelworth.io import read_cells, write_table
+from parcelworth.model.archive import save_model
 from parcelworth.service import uploads
-from parcelworth.tables import ReadOptions, read_cells, write_table
+
+from helpers import appraise
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +19,7 @@ def predicted(model, parcels_file):
     """The file that `predict` writes."""
     saved, out = parcels_file.with_name("model.pw"), parcels_file.with_name("values.csv")
     save_model(model, saved)
-    run_predict(saved, str(parcels_file), out, 0, [], None, ReadOptions())
+    predict(saved, parcels_file, out)
     return out
 
 
@@ -139,7 +141,7 @@ def test_a_parcel_is_read_in_the_style_of_its_whole_file(model, client_of, town)
         sale_date=pl.Series(["1/5/20", "13/5/20"]), parcel_id=pl.Series(["a/1", "b"])
     )
     found = client_of(model, parcels).get("/v1/parcels/a/1").json()
-    assert (found["as_of"], found["value"]) == ("2020-05-01", model.appraise(parcels)["value"][0])
+    assert (found["as_of"], found["value"]) == ("2020-05-01", appraise(model, parcels)["value"][0])
 
 
 def test_a_repeated_id_is_not_settled_silently(model, client_of, town):
@@ -151,8 +153,8 @@ def test_a_repeated_id_is_not_settled_silently(model, client_of, town):
 def test_describes_the_model_with_an_example_that_works(client, model):
     card = client.get("/v1/model").json()
     assert {field["name"] for field in card["inputs"]} == set(model.schema.inputs)
-    assert card["trained"] == model.facts["trained"]
-    assert card["metrics"]["validation"] == model.facts["validation"]
+    assert card["trained"] == model.card.trained
+    assert card["metrics"]["validation"] == model.card.validation
     operation = client.get("/openapi.json").json()["paths"]["/v1/values"]["post"]
     (example,) = operation["requestBody"]["content"]["application/json"]["example"]
     assert example == card["example"]

@@ -13,10 +13,10 @@ from fastapi.testclient import TestClient
 
 from parcelworth.cli import main
 from parcelworth.errors import InputError
-from parcelworth.model.file import save_model
+from parcelworth.model.archive import save_model
 from parcelworth.service import refusal, server
-from parcelworth.service.desk import Desk
 from parcelworth.service.guard import TOKEN_VARIABLE, Access
+from parcelworth.service.valuation_service import ValuationService
 
 TOKEN = "tøken:for-tests"
 
@@ -100,6 +100,7 @@ def test_nothing_comes_from_other_sites(client):
 
 def test_limits_rows(client):
     for route, most in (("values", refusal.MOST_ROWS), ("explanations", refusal.MOST_EXPLAINED)):
+        assert client.post(f"/v1/{route}", json=[{}] * most).status_code == 200
         assert client.post(f"/v1/{route}", json=[{}] * (most + 1)).status_code == 413
 
 
@@ -116,15 +117,15 @@ def test_a_long_body_is_refused_before_it_ends(app, serving, monkeypatch):
 
 
 def test_a_long_request_holds_up_no_short_one(app, serving, monkeypatch):
-    begun, released, values = threading.Event(), threading.Event(), Desk.values
+    begun, released, values = threading.Event(), threading.Event(), ValuationService.values
 
-    def held(desk, rows):
+    def held(service, rows):
         if len(rows) > 1:
             begun.set()
             assert released.wait(30)
-        return values(desk, rows)
+        return values(service, rows)
 
-    monkeypatch.setattr(Desk, "values", held)
+    monkeypatch.setattr(ValuationService, "values", held)
     with serving(app()) as url, httpx.Client(base_url=url) as web, ThreadPoolExecutor(1) as pool:
         long = pool.submit(web.post, "/v1/values", json=[{}] * refusal.MOST_ROWS, timeout=60)
         try:

@@ -3,8 +3,10 @@
 import polars as pl
 import pytest
 
-from parcelworth.service.desk import Desk
+from parcelworth.service.valuation_service import ValuationService
 from parcelworth.simulate import simulate_roll
+
+from helpers import appraise
 
 SERIES = ("assessed", "building_area", "land_area")
 
@@ -17,7 +19,7 @@ def roll():
 
 def check(client, model, parcels, id_):
     """Posting, uploading and looking up agree with the model, and the example works."""
-    expected = model.appraise(model.intake.widen(parcels))
+    expected = appraise(model, model.preprocessor.widen(parcels))
     assert expected["value"].count()
     assert client.post("/v1/values", json=parcels.to_dicts()).json() == expected.to_dicts()
     uploaded = client.post("/v1/files", content=parcels.write_csv()).content
@@ -90,11 +92,11 @@ def test_without_ids_a_parcel_goes_by_its_row(nameless, client_of):
 def test_a_what_if_never_sees_its_own_price(town, model, nameless):
     sold = town.parcels.filter(pl.col("parcel_id") == model.sales["parcel_id"][0])
     for fitted, table in ((model, sold), nameless):
-        desk, recorded = Desk(fitted, None), table.row(0, named=True)
+        service, recorded = ValuationService(fitted, None), table.row(0, named=True)
         changed = recorded | {"living_area": recorded["living_area"] + 1}
-        answer = desk.what_if(recorded, changed)
+        answer = service.what_if(recorded, changed)
         assert min(sale.distance for sale in answer.comparables) > 0
-        assert answer.value == pytest.approx(desk.values([recorded])["value"][0], rel=0.005)
+        assert answer.value == pytest.approx(service.values([recorded])["value"][0], rel=0.005)
         # Posted as a stranger, the same home does find its own sale.
         changed.pop("parcel_id", None)
-        assert min(sale.distance for sale in desk.explanations([changed])[0].comparables) == 0
+        assert min(sale.distance for sale in service.explanations([changed])[0].comparables) == 0

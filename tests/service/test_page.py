@@ -5,6 +5,8 @@ import pytest
 
 from parcelworth.report.formats import money
 
+from helpers import appraise
+
 expect = pytest.importorskip("playwright.sync_api").expect
 
 TOKEN = "for-tests"
@@ -34,7 +36,7 @@ def home(town):
 
 
 def expect_value(page, model, row):
-    value = model.appraise(pl.DataFrame([row]), partial=True)["value"][0]
+    value = appraise(model, pl.DataFrame([dict.fromkeys(model.schema.inputs) | row]))["value"][0]
     expect(page.locator("#sheet .lead .number")).to_have_text(money(value))
     expect(page.locator("#value")).to_have_text(money(value))
 
@@ -83,7 +85,7 @@ def test_everything_by_keyboard(page, model, home, town, parcels_file):
         page.keyboard.press("Enter")
     assert download.value.suggested_filename == "parcels-values.csv"
     values = pl.read_csv(download.value.path())["value"]
-    assert values.equals(model.appraise(town.parcels)["value"])
+    assert values.equals(appraise(model, town.parcels)["value"])
     expect(page.locator("#uploaded")).to_contain_text(f"of {len(values)} rows")
 
 

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from parcelworth.errors import InputError
+from parcelworth.io import read_table
 from parcelworth.simulate import simulate_roll, simulate_sales, write_roll, write_sales
-from parcelworth.tables import read_table
 
 YEARS = range(2015, 2020)
 

@@ -1,5 +1,6 @@
 """The command line."""
 
+import io
 import os
 import sys
 import warnings
@@ -12,6 +13,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main() -> None:
+    sys.stdout = sys.stdout or io.StringIO()  # it is None where the shell closed it
     spell_for_any_console()
     try:
         with warnings.catch_warnings():

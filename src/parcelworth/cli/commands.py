@@ -1,12 +1,18 @@
-"""The commands and their options. Each imports its work late, so that --help is instant."""
+"""The commands. Each calls a workflow, imported late so that --help is instant."""
 
+import json
+from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer, echo
 
+import parcelworth as jobs
 from parcelworth.cli import options as o
+from parcelworth.cli.console import remark, say
+from parcelworth.cli.progress import progress_bars
+from parcelworth.errors import import_extra
 
 app = Typer(
     no_args_is_help=True,
@@ -36,103 +42,63 @@ def parcelworth(
     """
 
 
+def _say_json(data: Any) -> None:
+    say(*json.dumps(data, indent=2).splitlines())
+
+
 @app.command()
-def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("demo"),
-) -> None:
+def demo(out: o.Folder = Path("demo")) -> None:
     """Take a simulated town through the whole job."""
-    from parcelworth.cli.demo import run_demo
+    from parcelworth.cli.summary import valuation_lines
+    from parcelworth.workflows import valuation
 
-    run_demo(out)
+    with progress_bars() as progress:
+        done, town = valuation.demo(out, progress), out / "simulated-town"
+    say(
+        f"A SIMULATED town: {done.model.card.rows:,} sales and {len(done.values):,} parcels, "
+        f"in {town}.",
+        "",
+    )
+    say(*valuation_lines(done, str(town / "parcels.csv")))
 
 
 @app.command()
+@o.takes(f"{o.FITTING} recipe as_of own_sales submission id date lat lon place")
 def value(
     train: o.Train,
     parcels: Annotated[
         str | None, Argument(metavar="[PARCELS]", help="What to value; by default, TRAIN's rows.")
     ] = None,
-    target: o.Target = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("results"),
-    metric: o.Metric = None,
-    effort: o.Effort = None,
-    recipe: Annotated[str | None, Option(metavar="NAME", help="A named method.")] = None,
-    config: o.ConfigFile = None,
-    as_of: Annotated[str | None, Option(metavar="YYYY-MM-DD", help="Value at this date.")] = None,
-    own_sales: Annotated[
-        bool | None, Option("--own-sales", help="Let a parcel lean on its own past sales.")
-    ] = None,
-    join: o.Join = None,
-    where: o.Where = None,
-    submission: Annotated[
-        str | None, Option(metavar="SAMPLE.csv", help="Also write answers in this file's form.")
-    ] = None,
-    cluster: o.Cluster = None,
-    id_: o.Id = None,
-    date: o.Date = None,
-    lat: o.Lat = None,
-    lon: o.Lon = None,
-    place: o.Place = None,
-    drop: o.Drop = None,
-    keep: o.Keep = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    out: o.Folder = Path("results"),
+    **options: Any,
 ) -> None:
     """Learn from TRAIN, and value every property."""
-    from parcelworth.cli.inputs import settle_config
-    from parcelworth.cli.value import run_value
+    from parcelworth.cli.summary import valuation_lines
 
-    settings = settle_config(
-        config,
-        {"id": id_, "date": date, "lat": lat, "lon": lon, "place": place, "unused": drop},
-        target=target,
-        metric=metric,
-        effort=effort,
-        recipe=recipe,
-        as_of=as_of,
-        own_sales=own_sales,
-        join=join,
-        where=where,
-        keep=keep,
-        sheet=sheet,
-        encoding=encoding,
-        decimal=decimal,
-        day_first=day_first,
-    )
-    run_value(train, parcels, settings, out, submission=submission, cluster=cluster)
+    with progress_bars() as progress:
+        done = jobs.value(train, parcels, out=out, progress=progress, **options)
+    say(*valuation_lines(done, parcels or train))
 
 
 @app.command()
+@o.takes(f"join cluster {o.READING}")
 def predict(
     model: o.ModelFile,
     parcels: o.Parcels,
     out: Annotated[Path, Option(metavar="FILE", help="A .csv, .parquet or .xlsx to write.")],
     reasons: Annotated[int, Option(metavar="N", min=0, help="Add each row's top reasons.")] = 0,
-    join: o.Join = None,
-    cluster: o.Cluster = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    **options: Any,
 ) -> None:
     """Value properties with a saved model."""
-    from parcelworth.cli.predict import run_predict
-    from parcelworth.tables import ReadOptions
+    from parcelworth.cli.summary import tally_lines
 
-    run_predict(
-        model,
-        parcels,
-        out,
-        reasons,
-        join or [],
-        cluster,
-        ReadOptions(sheet, encoding, decimal, day_first),
-    )
+    with progress_bars() as progress:
+        tally = jobs.predict(model, parcels, out, reasons=reasons, progress=progress, **options)
+    say(*tally_lines(tally), f"Wrote {out}")
 
 
 @app.command()
+@o.takes(f"join {o.READING}")
 def explain(
     model: o.ModelFile,
     parcels: o.Parcels,
@@ -141,28 +107,21 @@ def explain(
         Path | None, Option(metavar="FILE.html", help="Write a printable sheet.")
     ] = None,
     as_json: o.Json = False,
-    join: o.Join = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    **options: Any,
 ) -> None:
     """Give the reasons and comparable sales behind one value."""
-    from parcelworth.cli.explain import run_explain
-    from parcelworth.tables import ReadOptions
+    from parcelworth.report.text import sheet_lines
 
-    run_explain(
-        model,
-        parcels,
-        parcel,
-        out,
-        as_json,
-        join or [],
-        ReadOptions(sheet, encoding, decimal, day_first),
-    )
+    found = jobs.explain(model, parcels, parcel, out=out, **options)
+    remark(*[f"Wrote {out}"] * bool(out))
+    if as_json:
+        _say_json(found.to_dict())
+    else:
+        say(*sheet_lines(found))
 
 
 @app.command()
+@o.takes(f"where {o.READING}")
 def study(
     file: Annotated[str, Argument(metavar="FILE")],
     value: Annotated[str, Option(metavar="COL", help="The values to judge.")],
@@ -176,69 +135,47 @@ def study(
     ranges: Annotated[Path | None, Option(metavar="FILE", help="Your own ranges.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write the tables and a page.")] = None,
     as_json: o.Json = False,
-    where: o.Where = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    **options: Any,
 ) -> None:
     """Run a ratio study on anyone's values."""
-    from parcelworth.cli.inputs import settle_config
-    from parcelworth.cli.study import run_study
-
-    config = settle_config(
-        None, {}, where=where, sheet=sheet, encoding=encoding, decimal=decimal, day_first=day_first
-    )
-    columns = {"values": value, "prices": price, "by": by, "previous": previous}
-    run_study(file, config, columns, level, kind, ranges, out, as_json)
+    options |= {"by": by, "previous": previous, "level": level, "kind": kind, "ranges": ranges}
+    found = jobs.study(file, value=value, price=price, out=out, **options)
+    remark(*[f"Wrote study.html and its tables to {out}"] * bool(out))
+    if as_json:
+        _say_json(found.to_dict())
+    else:
+        say(*repr(found).splitlines())
 
 
 @app.command()
+@o.takes(o.FITTING)
 def compare(
     train: o.Train,
-    target: o.Target = None,
     recipe: Annotated[
         list[str] | None, Option(metavar="NAME", help="Also score this recipe. Repeatable.")
     ] = None,
     lookup: Annotated[
         list[str] | None, Option(metavar="COL", help="A column for the lookup tables; up to two.")
     ] = None,
-    metric: o.Metric = None,
-    effort: o.Effort = None,
-    config: o.ConfigFile = None,
-    join: o.Join = None,
-    where: o.Where = None,
-    drop: o.Drop = None,
-    keep: o.Keep = None,
-    cluster: o.Cluster = None,
     as_json: o.Json = False,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    **options: Any,
 ) -> None:
     """Score baselines, recipes and the default engine on the same folds."""
-    from parcelworth.cli.compare import run_compare
-    from parcelworth.cli.inputs import settle_config
+    from parcelworth.cli.summary import ladder_lines
+    from parcelworth.workflows.comparison import score_ladder
 
-    settings = settle_config(
-        config,
-        {"unused": drop},
-        target=target,
-        metric=metric,
-        effort=effort,
-        join=join,
-        where=where,
-        keep=keep,
-        sheet=sheet,
-        encoding=encoding,
-        decimal=decimal,
-        day_first=day_first,
-    )
-    run_compare(train, settings, recipe or [], lookup or [], cluster, as_json)
+    with progress_bars() as progress:
+        found = score_ladder(
+            train, recipes=recipe or [], lookup=lookup or [], progress=progress, **options
+        )
+    if as_json:
+        _say_json(found)
+    else:
+        say(*ladder_lines(found))
 
 
 @app.command()
+@o.takes(f"join {o.READING}")
 def serve(
     model: o.ModelFile,
     parcels: Annotated[str | None, Option(metavar="FILE", help="Parcels to look up.")] = None,
@@ -249,41 +186,29 @@ def serve(
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="A name that clients call it by. Repeatable.")
     ] = None,
-    join: o.Join = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    **options: Any,
 ) -> None:
     """Serve a model over HTTP, with a look-up page."""
-    from parcelworth.cli.serve import run_serve
-    from parcelworth.tables import ReadOptions
+    for module in ("fastapi", "uvicorn"):
+        import_extra(module, "serve")
+    from parcelworth.service import server
 
-    options = ReadOptions(sheet, encoding, decimal, day_first)
-    run_serve(model, parcels, host, port, allow_host or [], join or [], options)
+    server.serve(model, parcels, host, port, allow_host or [], say, **options)
 
 
 @app.command()
+@o.takes(f"target config join where {o.READING}")
 def inspect(
-    file: Annotated[str, Argument(metavar="FILE")],
-    target: o.Target = None,
-    as_json: o.Json = False,
-    config: o.ConfigFile = None,
-    join: o.Join = None,
-    where: o.Where = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    decimal: o.Decimal = None,
-    day_first: o.DayFirst = None,
+    file: Annotated[str, Argument(metavar="FILE")], as_json: o.Json = False, **options: Any
 ) -> None:
     """Show how each column is read, and what it will be used for."""
-    from parcelworth.cli.inputs import settle_config
-    from parcelworth.cli.inspect import run_inspect
+    from parcelworth.cli.summary import inspection_lines
 
-    reading = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "day_first": day_first}
-    run_inspect(
-        file, settle_config(config, {}, target=target, join=join, where=where, **reading), as_json
-    )
+    found = jobs.inspect(file, **options)
+    if as_json:
+        _say_json(asdict(found))
+    else:
+        say(*inspection_lines(found))
 
 
 class Simulated(StrEnum):
@@ -294,7 +219,7 @@ class Simulated(StrEnum):
 @app.command()
 def simulate(
     kind: Simulated,
-    out: Annotated[Path, Option(metavar="DIR", help="Where to write.")],
+    out: o.Folder,
     rows: Annotated[int, Option(metavar="N", help="How many sales, or parcels.")] = 20_000,
     seed: Annotated[int, Option(metavar="N", min=0, help="Another seed, another town.")] = 0,
 ) -> None:

@@ -1,7 +1,9 @@
-"""Arguments and options that several commands share."""
+"""Options that several commands share, each declared once."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
@@ -10,40 +12,59 @@ Train = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model.pw that `value` wrote.")]
 Parcels = Annotated[str, Argument(metavar="PARCELS", help="The properties to value.")]
-Target = Annotated[str | None, Option(metavar="COL", help="The column of prices or values.")]
-Metric = Annotated[
-    str | None, Option(metavar="rmsle|rmse|mae", help="The error to minimise. [default: rmsle]")
-]
-Effort = Annotated[
-    str | None, Option(metavar="quick|standard|best", help="Time to spend. [default: standard]")
-]
-ConfigFile = Annotated[
-    Path | None, Option("--config", metavar="FILE", help="Settings; flags overrule them.")
-]
-Join = Annotated[
-    list[str] | None, Option(metavar="GLOB", help="Files with more columns, matched by id.")
-]
-Where = Annotated[str | None, Option(metavar="SQL", help="Use only rows that meet this condition.")]
-Cluster = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on a Dask scheduler, or on `local`.")
-]
+Folder = Annotated[Path, Option(metavar="DIR", help="Where to write.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
-Id = Annotated[str | None, Option("--id", metavar="COL", help="The parcel's id.")]
-Date = Annotated[str | None, Option(metavar="COL", help="The sale date.")]
-Lat = Annotated[str | None, Option(metavar="COL", help="Latitude, or a northing.")]
-Lon = Annotated[str | None, Option(metavar="COL", help="Longitude, or an easting.")]
-Place = Annotated[list[str] | None, Option(metavar="COL", help="A place code. Repeatable.")]
-Drop = Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")]
-Keep = Annotated[
-    list[str] | None, Option(metavar="COL", help="Use a column that was left out. Repeatable.")
-]
+READING = "sheet encoding decimal day_first"
+FITTING = f"target metric effort config join where drop keep cluster {READING}"
+# Under the names that the workflows take: a type, what the value is called, and the help.
+_SHARED: dict[str, tuple[Any, str, str]] = {
+    "target": (str, "COL", "The column of prices or values."),
+    "metric": (str, "rmsle|rmse|mae", "The error to minimise. [default: rmsle]"),
+    "effort": (str, "quick|standard|best", "Time to spend. [default: standard]"),
+    "recipe": (str, "NAME", "A named method."),
+    "config": (Path, "FILE", "Settings; flags overrule them."),
+    "as_of": (str, "YYYY-MM-DD", "Value at this date."),
+    "own_sales": (bool, "", "Let a parcel lean on its own past sales."),
+    "join": (list[str], "GLOB", "Files with more columns, matched by id."),
+    "where": (str, "SQL", "Use only rows that meet this condition."),
+    "submission": (str, "SAMPLE.csv", "Also write answers in this file's form."),
+    "cluster": (str, "ADDRESS", "Run on a Dask scheduler, or on `local`."),
+    "id": (str, "COL", "The parcel's id."),
+    "date": (str, "COL", "The sale date."),
+    "lat": (str, "COL", "Latitude, or a northing."),
+    "lon": (str, "COL", "Longitude, or an easting."),
+    "place": (list[str], "COL", "A place code. Repeatable."),
+    "drop": (list[str], "COL", "Leave a column out. Repeatable."),
+    "keep": (list[str], "COL", "Use a column that was left out. Repeatable."),
+    "sheet": (str, "NAME", "The workbook's sheet."),
+    "encoding": (str, "NAME", "Of text that is not Unicode. [default: cp1252]"),
+    "decimal": (str, ".|,", "The decimal mark, if in doubt."),
+    "day_first": (bool, "", "The order in dates, if in doubt."),
+}
+_Command = TypeVar("_Command", bound=Callable[..., None])
 
-Sheet = Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark, if in doubt.")]
-DayFirst = Annotated[
-    bool | None, Option("--day-first/--month-first", help="The order in dates, if in doubt.")
-]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="Of text that is not Unicode. [default: cp1252]")
-]
+
+def takes(names: str) -> Callable[[_Command], _Command]:
+    """Give a command these shared options. They reach it as `**options`, None where not given."""
+
+    def declare(command: Any) -> Any:
+        *own, _ = inspect.signature(command).parameters.values()
+        for name in names.split():
+            kind, value, text = _SHARED[name]
+            flag = (
+                "--day-first/--month-first"
+                if name == "day_first"
+                else f"--{name.replace('_', '-')}"
+            )
+            hint = Annotated[kind | None, Option(flag, metavar=value or None, help=text)]  # type: ignore[valid-type]
+            command.__annotations__[name] = hint
+            own.append(
+                inspect.Parameter(
+                    name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=hint
+                )
+            )
+        command.__signature__ = inspect.Signature(own)
+        return command
+
+    return declare

@@ -1,87 +1,173 @@
-"""The few lines that end a run."""
+"""What the commands print."""
 
-from dataclasses import dataclass
-from typing import Any
+import io
+import shutil
+import sys
+from typing import TYPE_CHECKING, Any
 
-import polars as pl
+from parcelworth.cli.console import printable
+from parcelworth.errors import shell_word
+from parcelworth.schema import Meaning, Role
+from parcelworth.schema.schema import listing
 
-from parcelworth.cli.terminal import money
-from parcelworth.model.model import Model
-from parcelworth.schema import Role
-from parcelworth.training.workers import Progress
-
-
-@dataclass
-class Tally:
-    """Counts rows on their way in and out."""
-
-    model: Model
-    progress: Progress
-    total: int = 0  # if it is known
-    rows: int = 0
-    flagged: int = 0
-    refused: int = 0
-    undated: bool = False
-
-    def given(self, cells: pl.DataFrame) -> pl.DataFrame:
-        dates = {c.name.lower() for c in self.model.schema.named(Role.DATE, Role.SALE_YEAR)}
-        full = {column.name.lower() for column in cells if not column.has_nulls()}
-        self.undated |= not dates & full
-        return cells
-
-    def valued(self, values: pl.DataFrame) -> pl.DataFrame:
-        self.rows += len(values)
-        self.flagged += values["flags"].count()
-        self.refused += values["value"].null_count()
-        self.progress("Valuing", self.rows, self.total)
-        return values
-
-    def lines(self) -> list[str]:
-        intake, valued = self.model.intake, self.rows - self.refused
-        line = f"Valued {valued:,} {'property' if valued == 1 else 'properties'}"
-        if intake.all_as_of and not intake.forecast:
-            line += f" as of {intake.as_of}"
-        if flagged := self.flagged - self.refused:
-            line += f", {flagged:,} of them flagged"
-        if self.refused:
-            line += f". {self.refused:,} more could not be valued: see the flags column"
-        if intake.as_of and self.undated and not intake.all_as_of:
-            return [
-                f"{line}.",
-                f"Parcels with no date are valued as of the last sale, {intake.as_of}.",
-            ]
-        return [f"{line}."]
+if TYPE_CHECKING:  # `inspect` does not wait for the engine to load
+    from parcelworth.model.model import Model
+    from parcelworth.workflows.appraising import Tally
+    from parcelworth.workflows.inspection import Inspection
+    from parcelworth.workflows.valuation import Valuation
 
 
-def score(facts: dict[str, Any], errors: dict[str, Any]) -> str:
-    metric = facts["metric"]
-    return f"{errors[metric]:.4f}" if metric == "rmsle" else money(errors[metric])
+def valuation_lines(done: "Valuation", source: str) -> list[str]:
+    from parcelworth.workflows.valuation import OUTPUTS
+
+    card, config, values, out = (
+        done.model.card,
+        done.model.config,
+        done.values,
+        done.files[0].parent,
+    )
+    counts = ", ".join(f"{count:,} {reason}" for reason, count in card.excluded.items())
+    left_out = f"Not trained on {sum(card.excluded.values()):,} of {card.rows:,} rows: {counts}."
+    row = next(iter(values["value"].is_not_null().arg_true()), 0)
+    parcel = (values[row, 0] or f"row {row + 1}") if values.columns[0] != "value" else str(row + 1)
+    words = ["parcelworth", "explain", str(out / "model.pw"), source, "--parcel", parcel]
+    words += [word for glob in config.join for word in ("--join", glob)]
+    words += ["--sheet", config.sheet] if config.sheet else []
+    return [
+        *(*role_lines(done.model), *card.notes, *[left_out] * bool(counts), ""),
+        *(*score_lines(done.model), "", *tally_lines(done.tally), f"In {out}:"),
+        *(f"  {file.name:<15} {OUTPUTS[file.name]}" for file in done.files),
+        *("", f"Next: {' '.join(map(shell_word, words))}"),
+    ]
 
 
-def scores(facts: dict[str, Any]) -> list[str]:
-    metric, validation = facts["metric"], facts["validation"]
-    tried = {"On rows it never saw": validation}
-    if facts["kind"] == "forecast":
-        tried = {f"Backtest on {validation.get('from', 'earlier years')[:4]}": validation}
-    if later := facts.get("later_sales"):
-        tried[f"Forecasting sales from {later['from']}"] = later
-    if with_excluded := facts.get("with_excluded"):
-        tried["Counting the rows left out"] = with_excluded
-    if simple := min(facts["baselines"], key=lambda rung: rung[metric], default=None):
-        tried[f"Best simple baseline ({simple['name']})"] = simple
-    width = max(map(len, tried))
-    lines = [f"{'':{width}}  {metric.upper():>10}  median error"]
-    for label, errors in tried.items():
-        lines.append(f"{label:{width}}  {score(facts, errors):>10}  {errors['mdape']:>12.1%}")
-    lines.append(f"The 90% ranges held {facts['intervals']['coverage']:.1%} of unseen rows.")
-    if simple and simple[metric] < validation[metric]:
-        lines.append("The simple baseline did better than the model: use these values with care.")
-    return lines + (
-        [f"Formula: {facts['target']} ≈ {facts['formula']}"] if facts["formula"] else []
+def role_lines(model: "Model") -> list[str]:
+    """The guesses, under the names that the user's table has."""
+    schema, name, ahead = (
+        model.schema,
+        model.preprocessor.users_name,
+        model.preprocessor.timing.years_ahead,
     )
 
+    def named(*roles: Role) -> list[str]:
+        return [name(column.name) for column in schema.named(*roles)]
 
-def exclusions(facts: dict[str, Any]) -> list[str]:
-    counts = ", ".join(f"{count:,} {reason}" for reason, count in facts["excluded"].items())
-    total = sum(facts["excluded"].values())
-    return [f"Not trained on {total:,} of {facts['rows']:,} rows: {counts}."] if total else []
+    listed = {
+        "Id": named(Role.ID),
+        "Sale date": named(Role.DATE, Role.SALE_YEAR, Role.SALE_MONTH),
+        "Coordinates": list(schema.coordinates),
+        "Places": named(Role.PLACE),
+        "Size": [name(size) for size in map(schema.meaning, (Meaning.AREA, Meaning.LOT)) if size],
+        "History": [
+            f"{series} {min(years) + ahead}–{max(years) + ahead}"
+            for series, years in schema.series.items()
+            if len(years) > 1
+        ],
+        "Left out": named(Role.UNUSED, Role.PART),
+        "Features": [
+            f"{len(named(role))} {label}"
+            for role, label in {
+                Role.NUMBER: "numeric",
+                Role.SCALE: "ordered",
+                Role.CATEGORY: "categorical",
+            }.items()
+            if named(role)
+        ],
+    }
+    target = f"Target: {name(schema.target)} ({model.task.wording.target})"
+    return [target, *(f"{label}: {listing(names)}" for label, names in listed.items() if names)]
+
+
+def score_lines(model: "Model") -> list[str]:
+    card, simple = model.card, model.card.best_baseline
+    tried: dict[str, Any] = {
+        model.task.wording.test.format(year=card.test_year or "earlier years"): card.validation
+    }
+    if card.later_sales:
+        tried[f"Forecasting sales from {card.later_sales['from']}"] = card.later_sales
+    if card.with_excluded:
+        tried["Counting the rows left out"] = card.with_excluded
+    if simple:
+        tried[f"Best simple baseline ({simple['name']})"] = simple
+    width = max(map(len, tried))
+    lines = [f"{'':{width}}  {card.metric.upper():>10}  median error"]
+    for label, errors in tried.items():
+        lines.append(
+            f"{label:{width}}  {_error(card.metric, errors):>10}  {errors['mdape']:>12.1%}"
+        )
+    lines.append(f"The 90% ranges held {card.intervals['coverage']:.1%} of unseen rows.")
+    if simple and card.error(simple) < card.error(card.validation):
+        lines.append("The simple baseline did better than the model: use these values with care.")
+    return lines + ([f"Formula: {card.target} ≈ {card.formula}"] if card.formula else [])
+
+
+def tally_lines(tally: "Tally") -> list[str]:
+    valued = tally.rows - tally.withheld
+    line = f"Valued {valued:,} {'property' if valued == 1 else 'properties'}"
+    line += f" as of {tally.as_of}" if tally.as_of else ""
+    line += f", {tally.flagged:,} of them flagged" if tally.flagged else ""
+    line += (
+        f". {tally.withheld:,} more could not be valued: see the flags column"
+        if tally.withheld
+        else ""
+    )
+    undated = f"Parcels with no date are valued as of the last sale, {tally.undated_as_of}."
+    return [f"{line}.", *[undated] * bool(tally.undated_as_of)]
+
+
+def ladder_lines(ladder: dict[str, Any]) -> list[str]:
+    metric = ladder["metric"].upper()
+    table = [("", metric, "gain", "median error", "seconds")]
+    for rung in ladder["rungs"]:
+        name = rung["name"] + " *" * rung.get("best_constant", False)
+        gain = "" if rung["gain"] is None else f"{rung['gain']:+.1%}"
+        figures = (
+            _error(ladder["metric"], rung),
+            gain,
+            f"{rung['mdape']:.1%}",
+            f"{rung['seconds']:.2f}",
+        )
+        table.append((name, *figures))
+    first, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+    return [
+        *ladder["notes"],
+        *[""] * bool(ladder["notes"]),
+        *("  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in table),
+        "",
+        f"* The constant that suits {metric}. Gain is the fall in error from the rung before.",
+        f"Every rung is scored on the same {ladder['rows']:,} rows, by fits that never saw them.",
+    ]
+
+
+def inspection_lines(found: "Inspection") -> list[str]:
+    from rich.box import SIMPLE_HEAD
+    from rich.console import Console
+    from rich.table import Table
+
+    table, drawn = (
+        Table("column", "read as", "role", "missing", "examples", box=SIMPLE_HEAD),
+        io.StringIO(),
+    )
+    for column in found.columns:
+        meaning = f" ({column.meaning})" if column.meaning and column.role != Role.UNUSED else ""
+        role, examples = f"{column.role}{meaning}".replace("_", " "), " | ".join(column.examples)
+        table.add_row(
+            *map(
+                printable,
+                (column.name, column.reading.kind, role, f"{column.missing:.0%}", examples),
+            )
+        )
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 200
+    Console(file=drawn, markup=False, highlight=False, emoji=False, width=width).print(table)
+    hint = ["Add --target COL to check for columns that give the price away."]
+    return [
+        *(line.rstrip() for line in drawn.getvalue().splitlines()),
+        *(f"{found.rows:,} rows, {len(found.columns)} columns.", *found.notes),
+        *(f"Left out: {column.name}: {column.why}" for column in found.columns if column.why),
+        *hint * all(column.role != Role.TARGET for column in found.columns),
+    ]
+
+
+def _error(metric: str, errors: Any) -> str:
+    size = errors[metric]
+    return f"{size:.4f}" if metric == "rmsle" else f"{size:,.0f}" if size >= 100 else f"{size:,.4g}"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.evidence.reasons import Breakdown
-from parcelworth.features.encoder import reason_of
-from parcelworth.features.history import ORDER, PARTS
-from parcelworth.features.rows import LOCATION, MARKET, Array, Rows
+from parcelworth.dataset.dataset import LOCATION, MARKET, ORDER, Array, Dataset
+from parcelworth.dataset.encoder import reason_of
+from parcelworth.evidence.reasons import Attribution
+from parcelworth.features.history import PARTS
 from parcelworth.schema import Meaning, Schema
 
 COUNT = 6
@@ -23,10 +23,10 @@ _QUALITY = "quality grade condition year_built year_remodeled"
 
 
 @dataclass(frozen=True)
-class Pool:
+class ComparablePool:
     """The sales that may serve as comparables, measured by what matters to value."""
 
-    rows: Rows
+    rows: Dataset
     numbers: list[str]
     stretch: Array  # from a squashed number to its effect on log value
     points: Array
@@ -34,7 +34,9 @@ class Pool:
     codes: dict[str, float]  # the cost of a mismatch in each category or place
 
     @classmethod
-    def of(cls, rows: Rows, names: list[str], importance: Mapping[str, float]) -> "Pool":
+    def of(
+        cls, rows: Dataset, names: list[str], importance: Mapping[str, float]
+    ) -> "ComparablePool":
         weight = {name: importance.get(rows.features[name].sources[0], 0.0) for name in names}
         traits = [name for name in names if not rows.features[name].is_place]
         traits = sorted(traits, key=lambda name: -weight[name])[:TRAITS]
@@ -48,7 +50,7 @@ class Pool:
         codes |= {name: by_place / len(rows.places) for name in rows.places}
         return cls(rows, numbers, stretch, (squashed * stretch).T, weights**2, codes)
 
-    def likest(self, subject: Rows, parcel: int) -> tuple[Array, Array]:
+    def most_similar(self, subject: Dataset, parcel: int) -> tuple[Array, Array]:
         """Positions of the comparables, none of them the subject's own sale, and their weights."""
         rows, unlike = self.rows, np.zeros(len(self.rows), np.float32)
         own = np.arcsinh(subject.matrix(self.numbers)[0]) * self.stretch
@@ -76,7 +78,7 @@ class Pool:
         weight = 1 / (unlike[chosen].astype(np.float64) + 0.05**2)
         return chosen, weight / weight.sum()
 
-    def _distances(self, subject: Rows) -> Array | None:
+    def _distances(self, subject: Dataset) -> Array | None:
         if self.rows.xy is not None and subject.xy is not None and not np.isnan(subject.xy).any():
             east, north = (self.rows.xy - subject.xy).T
             return np.sqrt(east * east + north * north)
@@ -98,22 +100,27 @@ def _lines(schema: Schema) -> dict[str, str]:
     return found
 
 
-def line_names(schema: Schema) -> tuple[str, ...]:
-    return (LAST_VALUE if schema.is_roll else "time", "location", "size", "quality", "other")
+def line_names(first: str) -> tuple[str, ...]:
+    return (first, "location", "size", "quality", "other")
 
 
 def adjust(
-    breakdown: Breakdown, subjects: Array, sales: Array, price: Array, schema: Schema
+    attribution: Attribution,
+    subjects: Array,
+    sales: Array,
+    price: Array,
+    schema: Schema,
+    names: tuple[str, ...],
 ) -> Array:
     """For each pair of rows of the breakdown, the sale's adjustment in money on each line.
 
     The price moves by the ratio of the subject's value to the sale's own out-of-fold value, and
     that move is divided among the lines as the two properties' reasons differ.
     """
-    value = breakdown.value + 1e-9 * (1 + breakdown.value.max())
-    lines, names = _lines(schema), line_names(schema)
-    belongs = np.array([[lines.get(column) == k for k in names] for column in breakdown.columns])
-    gaps = (breakdown.effects[subjects] - breakdown.effects[sales]) @ belongs
+    value = attribution.value + 1e-9 * (1 + attribution.value.max())
+    lines = _lines(schema)
+    belongs = np.array([[lines.get(column) == k for k in names] for column in attribution.columns])
+    gaps = (attribution.effects[subjects] - attribution.effects[sales]) @ belongs
     total = np.log(value[subjects] / value[sales])
     gaps[:, -1] = total - gaps.sum(axis=1)
     rate = np.divide(np.expm1(total), total, out=np.ones(len(total)), where=np.abs(total) > 1e-9)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from parcelworth.dataset.dataset import Array, sample
 from parcelworth.evidence.groups import as_groups
 from parcelworth.evidence.residuals import bands
-from parcelworth.features.rows import Array, sample
 
 MOST_POINTS = 3000
 MOST_LEVELS = 7

@@ -63,6 +63,7 @@ class Explanation:
     comparables_value: float | None  # their adjusted prices, weighted
     changes: list[Change]
     distance_unit: str  # "m", or "" for the unit of projected coordinates
+    simulated: bool  # whether the model learned from simulated data
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

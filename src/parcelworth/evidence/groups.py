@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from parcelworth.tables import as_text, level_keys
+from parcelworth.io import as_text, level_keys
 
 
 def as_groups(cells: pl.Series) -> pl.Series:

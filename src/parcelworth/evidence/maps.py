@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parcelworth.dataset.dataset import Array
 from parcelworth.evidence.effects import is_central
-from parcelworth.features.rows import Array
 
 FEWEST_IN_SQUARE = 3
 FEWEST_SQUARES = 8

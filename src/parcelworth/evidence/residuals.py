@@ -1,12 +1,12 @@
-"""Where values miss: by value, by place, and one by one."""
+"""Residual analysis: by value, by place, and one by one."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from parcelworth.dataset.dataset import Array, sample
 from parcelworth.evidence.ratios import RatioStudy, ratio_study
-from parcelworth.features.rows import Array, sample
 
 BANDS = 5
 FEWEST_IN_BAND = 10
@@ -35,14 +35,20 @@ class Residuals:
     price: Array
 
     @property
-    def miss(self) -> Array:
+    def relative_error(self) -> Array:
         return self.value / self.price - 1
 
     def by(self, key: Array) -> list[Band]:
         """In bands of about equal size; none if the key does not divide the rows."""
-        miss = self.miss
+        relative_error = self.relative_error
         found = [
-            Band(key[i].min(), key[i].max(), len(i), np.median(miss[i]), np.median(np.abs(miss[i])))
+            Band(
+                key[i].min(),
+                key[i].max(),
+                len(i),
+                np.median(relative_error[i]),
+                np.median(np.abs(relative_error[i])),
+            )
             for i in bands(key, BANDS)
         ]
         return found if len(found) > 1 else []

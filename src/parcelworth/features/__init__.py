@@ -1,1 +1,1 @@
-"""Fitted transforms: from a typed table to the columns that learners use."""
+"""Fitted transforms, which add features to a Dataset."""

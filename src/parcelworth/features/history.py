@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parcelworth.dataset.dataset import Array, Dataset, Feature, number
 from parcelworth.features.property import Stateless, ratio
-from parcelworth.features.rows import Array, Feature, Rows, number
 from parcelworth.schema.columns import Meaning
 from parcelworth.schema.names import is_money, words
 
@@ -15,7 +15,7 @@ PARTS = {Meaning.LAST_VALUE: TOTAL, Meaning.LAND_VALUE: LAND, Meaning.BUILDING_V
 AREA_CHANGE = "(change in area)"
 YEARS_STANDING = "(years since built)"
 MISSED = "(years since the last value)"  # beyond the usual one
-ORDER = "(parcel order)"
+MEANINGS = {part: meaning for meaning, part in PARTS.items()}
 
 
 def last(part: str) -> str:
@@ -32,11 +32,12 @@ class History(Stateless):
 
     series: dict[str, list[str]]  # columns, latest first
     year: int
+    years_back: int = YEARS_BACK
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: Dataset) -> Dataset:
         made: dict[str, Feature] = {}
         for stem, names in self.series.items():
-            years = [rows.features[name] for name in names[: YEARS_BACK + 1]]
+            years = [rows.features[name] for name in names[: self.years_back + 1]]
             meaning = years[0].meaning
             if meaning in PARTS:
                 made |= _value_history(PARTS[meaning], years)
@@ -52,7 +53,7 @@ class History(Stateless):
         rows = rows.with_features(made)
         return rows.with_features(self._across_series(rows))
 
-    def _across_series(self, rows: Rows) -> dict[str, Feature]:
+    def _across_series(self, rows: Dataset) -> dict[str, Feature]:
         total, made = rows.features[last(TOTAL)], {}
 
         def against_total(name: str, values: Array, source: str) -> None:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.features.groups import NestedMeans
-from parcelworth.features.history import BUILDING, LAND, TOTAL, growth, last, log_change
-from parcelworth.features.rows import LOCATION, Array, Feature, Rows, learned, number
-from parcelworth.features.scale import Scale
+from parcelworth.dataset.dataset import LOCATION, Array, Dataset, Feature, learned, number
+from parcelworth.dataset.target_transform import TargetTransform
+from parcelworth.features.hierarchical_means import HierarchicalMeans
+from parcelworth.features.history import BUILDING, LAND, MEANINGS, TOTAL, growth, last, log_change
 
 PRIOR = 2.0
 
@@ -16,19 +16,21 @@ def local(part: str) -> str:
     return f"(local {part} growth)"
 
 
-def parts_of(rows: Rows) -> list[str]:
+def parts_of(rows: Dataset) -> list[str]:
     """The values whose growth can be learned: the total, and land and building if both are."""
-    known = all(part in rows.answers and last(part) in rows.features for part in (LAND, BUILDING))
+    known = all(
+        MEANINGS[part] in rows.answers and last(part) in rows.features for part in (LAND, BUILDING)
+    )
     return [TOTAL, LAND, BUILDING] if known else [TOTAL]
 
 
-def this_year(rows: Rows, part: str, total: Array) -> Array:
+def this_year(rows: Dataset, part: str, total: Array) -> Array:
     return log_change(
-        total if part == TOTAL else rows.answers[part], rows.features[last(part)].values
+        total if part == TOTAL else rows.answers[MEANINGS[part]], rows.features[last(part)].values
     )
 
 
-def _tamed(values: Array) -> Array:
+def _winsorized(values: Array) -> Array:
     known = values[~np.isnan(values)]
     return np.clip(values, *np.quantile(known, [0.02, 0.98])) if len(known) else values
 
@@ -37,22 +39,22 @@ def _tamed(values: Array) -> Array:
 class LocalGrowth:
     """This year's growth, averaged down the place hierarchy, out of fold."""
 
-    scale: Scale
-    means_: dict[str, NestedMeans] = learned()
+    scale: TargetTransform
+    means_: dict[str, HierarchicalMeans] = learned()
 
-    def fit_transform(self, rows: Rows, y: Array) -> Rows:
-        self.means_ = {part: NestedMeans(rows.places, PRIOR) for part in parts_of(rows)}
+    def fit_transform(self, rows: Dataset, y: Array) -> Dataset:
+        self.means_ = {part: HierarchicalMeans(rows.places, PRIOR) for part in parts_of(rows)}
         total = self.scale.back(y)
         found = {
-            part: means.fit_effects(rows, _tamed(this_year(rows, part, total)))
+            part: means.fit_effects(rows, _winsorized(this_year(rows, part, total)))
             for part, means in self.means_.items()
         }
         return self._described(rows, found)
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: Dataset) -> Dataset:
         return self._described(rows, {k: means.effects(rows) for k, means in self.means_.items()})
 
-    def _described(self, rows: Rows, found: dict[str, tuple[Array, Array]]) -> Rows:
+    def _described(self, rows: Dataset, found: dict[str, tuple[Array, Array]]) -> Dataset:
         made: dict[str, Feature] = {}
         for part, (effects, counts) in found.items():
             means = self.means_[part]
@@ -65,21 +67,21 @@ class LocalGrowth:
 
 
 @dataclass
-class AgainstNeighbours:
+class NeighbourContrasts:
     """A parcel's past against its neighbours': one that fell behind tends to catch up."""
 
-    means_: dict[str, NestedMeans] = learned()
+    means_: dict[str, HierarchicalMeans] = learned()
 
-    def fit_transform(self, rows: Rows, y: Array) -> Rows:
+    def fit_transform(self, rows: Dataset, y: Array) -> Dataset:
         wanted = [growth(part) for part in (TOTAL, LAND, BUILDING)]
         wanted += ["(building growth in all)", "(building rate)", "(land rate)", last(TOTAL)]
         names = [name for name in wanted if name in rows.features and rows.places]
-        self.means_ = {name: NestedMeans(rows.places, PRIOR) for name in names}
+        self.means_ = {name: HierarchicalMeans(rows.places, PRIOR) for name in names}
         for name, means in self.means_.items():
-            means.fit(rows, _tamed(self._own(rows, name)))
+            means.fit(rows, _winsorized(self._own(rows, name)))
         return self.transform(rows)
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: Dataset) -> Dataset:
         made: dict[str, Feature] = {}
         for name, means in self.means_.items():
             around = means.centre_ + means.effects(rows)[0].sum(axis=1)
@@ -88,6 +90,6 @@ class AgainstNeighbours:
             made[f"{name[:-1]} against neighbours)"] = number(gap, *rows.features[name].sources)
         return rows.with_features(made)
 
-    def _own(self, rows: Rows, name: str) -> Array:
+    def _own(self, rows: Dataset, name: str) -> Array:
         values = rows.features[name].values
         return values if "growth" in name else log_change(values, np.ones(1))

@@ -1,24 +1,21 @@
 """Features that any appraiser would work out from a property's own columns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.features.rows import LOCATION, MARKET, Array, Feature, Rows, number
+from parcelworth.dataset.dataset import LOCATION, MARKET, Array, Dataset, Feature, number
 from parcelworth.schema.columns import Meaning
-
-# Years from the start of the year built. A sale before that is of a lot or a shell.
-STAGES = (0.0, 0.5, 1.0, 2.0)
-BEARINGS = (0, 30, 60, 90, 120, 150)
 
 
 class Stateless:
     """A step that learns nothing."""
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: Dataset) -> Dataset:
         raise NotImplementedError
 
-    def fit_transform(self, rows: Rows, y: Array) -> Rows:
+    def fit_transform(self, rows: Dataset, y: Array) -> Dataset:
         return self.transform(rows)
 
 
@@ -26,7 +23,10 @@ class Stateless:
 class Totals(Stateless):
     """Total area, total bathrooms, the year of the last work, and how new it was when sold."""
 
-    def transform(self, rows: Rows) -> Rows:
+    # Years from the start of the year built. A sale before that is of a lot or a shell.
+    stages: Sequence[float] = (0.0, 0.5, 1.0, 2.0)
+
+    def transform(self, rows: Dataset) -> Dataset:
         made: dict[str, Feature] = {}
         for name, main, extra, combine in (
             ("area with basement", Meaning.AREA, Meaning.BASEMENT, np.add),
@@ -40,21 +40,23 @@ class Totals(Stateless):
                 made[f"({name})"] = number(values, *a.sources, *b.sources, meaning=meaning)
         if rows.time is not None and (built := rows.meaning(Meaning.YEAR_BUILT)):
             year = rows.features[built]
-            stage = np.digitize(np.nan_to_num(rows.time - year.values, nan=np.inf), STAGES) + 1
+            stage = np.digitize(np.nan_to_num(rows.time - year.values, nan=np.inf), self.stages) + 1
             made["(stage when sold)"] = Feature(
-                stage.astype(np.int32), year.sources, len(STAGES) + 3
+                stage.astype(np.int32), year.sources, len(self.stages) + 3
             )
         return rows.with_features(made)
 
 
 @dataclass
-class ForTrees(Stateless):
+class TreeFeatures(Stateless):
     """What trees cannot see for themselves: slanting boundaries, time, age and proportions."""
 
-    def transform(self, rows: Rows) -> Rows:
+    bearings: Sequence[int] = (0, 30, 60, 90, 120, 150)
+
+    def transform(self, rows: Dataset) -> Dataset:
         made: dict[str, Feature] = {}
         if rows.xy is not None:
-            for bearing in BEARINGS:
+            for bearing in self.bearings:
                 angle = np.radians(bearing)
                 along = rows.xy[:, 0] * np.sin(angle) + rows.xy[:, 1] * np.cos(angle)
                 made[f"(along {bearing}°)"] = number(along, LOCATION)

@@ -1,1 +1,1 @@
-"""The fitted model, its file, and the scikit-learn estimator."""
+"""The fitted Model, its card and its file."""

@@ -2,26 +2,43 @@
 
 from typing import Any
 
-from parcelworth.evidence.findings import Findings
+from parcelworth.evidence.audit import Audit
 from parcelworth.evidence.ratios import RatioStudy
+from parcelworth.model.model import Model
 from parcelworth.report import figures, verdict
 from parcelworth.report.pages import environment
+from parcelworth.tasks.task import Wording
 
 _HELPERS = {"draw": figures, "verdict": verdict, "shown": verdict.statistic}
+# The report's sections, in order. Each is a template in templates/sections.
+SECTIONS = (
+    "verdict",
+    "accuracy",
+    "ratio-study",
+    "maps",
+    "market",
+    "ranges",
+    "drivers",
+    "size",
+    "misses",
+    "left-out",
+    "record",
+)
 
 
-def report_page(findings: Findings) -> str:
+def report_page(audit: Audit) -> str:
     """report.html: one file, which needs no other."""
-    facts = findings.facts
-    accuracy = verdict.model_points(facts)
-    ratios = verdict.study_points(findings.study, unseen=True, groups="places")
+    accuracy = verdict.model_points(audit.model)
+    ratios = verdict.study_points(audit.study, unseen=True, groups="places")
     points = [*accuracy[:1], *ratios, *accuracy[1:]]
-    return _render("report.html", facts, found=findings, study=findings.study, points=points)
+    return _render(
+        "report.html", audit.model, audit=audit, study=audit.study, points=points, sections=SECTIONS
+    )
 
 
-def model_fragment(facts: dict[str, Any]) -> str:
+def model_fragment(model: Model) -> str:
     """How a model did, in brief."""
-    return _render("model.html", facts, points=verdict.model_points(facts))
+    return _render("model.html", model, points=verdict.model_points(model))
 
 
 def study_page(study: RatioStudy, source: str, columns: dict[str, str]) -> str:
@@ -35,12 +52,12 @@ def study_page(study: RatioStudy, source: str, columns: dict[str, str]) -> str:
             source=source,
             columns=columns,
             points=verdict.study_points(study, unseen=False, groups="groups"),
-            words=verdict.SALES,
+            words=Wording(),
             simulated=False,
         )
     )
 
 
-def _render(template: str, facts: dict[str, Any], **context: Any) -> str:
-    about = {"words": verdict.words_for(facts), "simulated": facts.get("simulated", False)}
-    return environment().get_template(template).render(_HELPERS | about, facts=facts, **context)
+def _render(template: str, model: Model, **context: Any) -> str:
+    about = {"card": model.card, "words": model.task.wording, "simulated": model.card.simulated}
+    return environment().get_template(template).render(_HELPERS | about, **context)

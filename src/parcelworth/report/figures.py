@@ -7,11 +7,11 @@ from datetime import date
 
 import numpy as np
 
+from parcelworth.dataset.dataset import Array
+from parcelworth.estimators.market_index import MarketIndex
+from parcelworth.evidence.audit import Maps
 from parcelworth.evidence.effects import Effect, Scatter
-from parcelworth.evidence.findings import Maps
 from parcelworth.evidence.ratios import RatioStudy
-from parcelworth.features.rows import Array
-from parcelworth.learners.market import MarketIndex
 from parcelworth.report.charts import Axis, Plot, bar, map_of
 from parcelworth.report.formats import figure, length, percent, short
 
@@ -52,8 +52,8 @@ def market(index: MarketIndex, as_of: str | None) -> Plot:
     past = np.linspace(index.times[0], index.last_sale, 120)
     ahead = np.linspace(index.last_sale, until, 25)
     known, expected = (100 * np.exp(index(t) - index(past[-1:])) for t in (past, ahead))
-    doubt = np.exp(Z90 * np.sqrt(index.doubt(ahead)))
-    low, high = expected / doubt, expected * doubt
+    margin = np.exp(Z90 * np.sqrt(index.variance(ahead)))
+    low, high = expected / margin, expected * margin
     x = Axis(past[0], until, marks=_calendar(past[0], until))
     plot = Plot(x, Axis.around(known, low, high, title="price level"), "The market index")
     return plot.band(ahead, low, high).line(past, known).line(ahead, expected, "line ahead")

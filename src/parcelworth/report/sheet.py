@@ -12,6 +12,8 @@ from parcelworth.report import formats
 from parcelworth.report.charts import Axis, Plot, bar, map_of
 from parcelworth.report.formats import brief, figure, length, percent
 from parcelworth.report.pages import environment
+from parcelworth.tasks import TASKS
+from parcelworth.tasks.task import Wording
 
 REASONS_SHOWN = 8
 AGREES = 0.05
@@ -21,13 +23,13 @@ PIN = 0.085  # a pin's width, as a share of the map's
 def sheet_page(explanation: Explanation, simulated: bool = False) -> str:
     """A whole page, which needs no other file."""
     page = environment().get_template("sheet_page.html")
-    return page.render(sheet=Sheet(explanation), simulated=simulated)
+    return page.render(sheet=Sheet(explanation), simulated=simulated or explanation.simulated)
 
 
 def sheet_fragment(explanation: Explanation, simulated: bool = False) -> str:
     """The page's body. It has no script and no inline style: `stylesheet()` dresses it."""
     body = environment().get_template("sheet.html")
-    return body.render(sheet=Sheet(explanation), simulated=simulated)
+    return body.render(sheet=Sheet(explanation), simulated=simulated or explanation.simulated)
 
 
 class Step(NamedTuple):
@@ -57,12 +59,8 @@ class Sheet:
         return self.of.address or (f"Parcel {self.of.id}" if self.of.id else "The property")
 
     @property
-    def is_roll(self) -> bool:
-        return self.of.kind != "sales"
-
-    @property
-    def others(self) -> str:
-        return "similar parcels" if self.is_roll else "comparable sales"
+    def words(self) -> Wording:
+        return TASKS[self.of.kind].wording
 
     @property
     def confidence(self) -> str:
@@ -105,7 +103,7 @@ class Sheet:
     def grid(self) -> list[GridLine]:
         """The appraiser's grid, without the lines that say nothing."""
         sales, unit = self.of.comparables, self.of.distance_unit
-        paid = "value" if self.is_roll else "price"
+        paid = self.words.paid
         facts: list[tuple[str, Cell, list[Cell]]] = [
             ("Parcel", self.of.id, [sale.id for sale in sales]),
             ("Address", self.of.address, [sale.address for sale in sales]),
@@ -156,7 +154,8 @@ class Sheet:
         else:
             finding = "That is within the value's range."
         return (
-            f"Adjusted and weighted, the {self.others} indicate {self.money(indicated)}, which is "
+            f"Adjusted and weighted, the {self.words.comparables} indicate "
+            f"{self.money(indicated)}, which is "
             f"{abs(gap):.1%} {'above' if gap > 0 else 'below'} the value. {finding}"
         )
 
@@ -181,7 +180,9 @@ class Sheet:
         if not placed:
             return None
         points = np.array([0, *placed.values()])
-        plot = map_of(points.real, points.imag, f"Where the {self.others} lie", room=1.45)
+        plot = map_of(
+            points.real, points.imag, f"Where the {self.words.comparables} lie", room=1.45
+        )
         plot.scale_bar(lambda distance: length(distance, self.of.distance_unit))
         pins = _apart(points, PIN * (plot.x.high - plot.x.low))
         for number, point, pin in zip(placed, points[1:], pins[1:], strict=True):

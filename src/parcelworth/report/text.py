@@ -5,9 +5,9 @@ from parcelworth.evidence.ratios.display import aligned
 from parcelworth.report.sheet import Sheet
 
 
-def sheet_lines(explanation: Explanation, simulated: bool) -> list[str]:
+def sheet_lines(explanation: Explanation) -> list[str]:
     of, sheet = explanation, Sheet(explanation)
-    title = ("SIMULATED: " if simulated else "") + sheet.title
+    title = ("SIMULATED: " if of.simulated else "") + sheet.title
     title += f", as of {of.as_of}" if of.as_of else ""
     if of.value is None:
         return [title, f"No value. {of.flags}"]
@@ -28,7 +28,7 @@ def sheet_lines(explanation: Explanation, simulated: bool) -> list[str]:
     if of.comparables:
         numbers = map(str, range(1, len(of.comparables) + 1))
         grid = ([line.label, line.subject, *line.cells] for line in sheet.grid())
-        lines += _table([sheet.others.capitalize(), "subject", *numbers], *grid)
+        lines += _table([sheet.words.comparables.capitalize(), "subject", *numbers], *grid)
         lines += ["", sheet.agreement]
     return lines
 

@@ -1,13 +1,16 @@
 """The verdict in plain words. It says what is wrong as readily as what is right."""
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from parcelworth.evidence.ratios import RatioStudy
 from parcelworth.evidence.ratios.verdicts import WORDING, shown
 from parcelworth.evidence.residuals import OTHER_PLACES
+from parcelworth.model.card import ModelCard
+from parcelworth.model.model import Model
 from parcelworth.report.formats import MINUS, brief
 from parcelworth.schema.schema import listing
+from parcelworth.tasks.task import Wording
 
 Tone = Literal["good", "fair", "poor"]
 EQUITY = ("prd", "prb", "mki", "vei")
@@ -24,18 +27,6 @@ class Point(NamedTuple):
     text: str
 
 
-class Words(NamedTuple):
-    price: str
-    rows: str
-
-
-SALES, ROLL = Words("sale price", "sales"), Words("assessor’s value", "parcels")
-
-
-def words_for(facts: dict[str, Any]) -> Words:
-    return SALES if facts["kind"] == "sales" else ROLL
-
-
 def tally(points: list[Point]) -> str:
     sentences = [
         f"{lead}: {', '.join(topics)}."
@@ -45,9 +36,10 @@ def tally(points: list[Point]) -> str:
     return " ".join(sentences) or "Every check below is met."
 
 
-def model_points(facts: dict[str, Any]) -> list[Point]:
+def model_points(model: Model) -> list[Point]:
     """What can be said from the scores alone."""
-    found = (check(facts) for check in (_gain, _ranges, _forecast, _evidence))
+    card, words = model.card, model.task.wording
+    found = (_gain(card), _ranges(card, words), _forecast(card), _evidence(card, words))
     return [point for point in found if point]
 
 
@@ -76,23 +68,21 @@ def standing(study: RatioStudy, name: str, unseen: bool) -> tuple[str, str]:
     return ("fair", "fails, within noise") if _noise_explains(study, name) else ("poor", "fails")
 
 
-def _gain(facts: dict[str, Any]) -> Point | None:
-    metric = facts["metric"]
-    if not facts["baselines"]:
+def _gain(card: ModelCard) -> Point | None:
+    if not (simple := card.best_baseline):
         return None
-    simple = min(facts["baselines"], key=lambda rung: rung[metric])
-    gain = 1 - facts["validation"][metric] / simple[metric] if simple[metric] else 0
+    gain = 1 - card.error(card.validation) / card.error(simple) if card.error(simple) else 0
     rival = f"the best simple method tried ({simple['name']})"
     if gain <= 0:
         return Point("Accuracy", "poor", f"The model does no better than {rival}.")
-    text = f"The model’s error ({metric.upper()}) is {gain:.0%} smaller than that of {rival}."
+    text = f"The model’s error ({card.metric.upper()}) is {gain:.0%} smaller than that of {rival}."
     return Point("Accuracy", "good" if gain >= CLEAR_GAIN else "fair", text)
 
 
-def _ranges(facts: dict[str, Any]) -> Point:
-    held, rows = facts["intervals"]["coverage"], facts["intervals"]["rows"]
-    worst = min(facts["intervals"]["coverage_by_value"])
-    text = f"The 90% ranges held {held:.1%} of unseen {words_for(facts).rows}"
+def _ranges(card: ModelCard, words: Wording) -> Point:
+    held, rows = card.intervals["coverage"], card.intervals["rows"]
+    worst = min(card.intervals["coverage_by_value"])
+    text = f"The 90% ranges held {held:.1%} of unseen {words.rows}"
 
     def slack(count: float) -> float:
         return COVERAGE_SLACK + 2 * math.sqrt(COVERAGE * (1 - COVERAGE) / count)
@@ -101,17 +91,17 @@ def _ranges(facts: dict[str, Any]) -> Point:
         return Point("Ranges", "poor", f"{text}: they are too narrow.")
     if worst < COVERAGE - slack(rows / 5):
         return Point("Ranges", "fair", f"{text}, but only {worst:.0%} in one fifth by value.")
-    if facts["kind"] == "forecast":
-        return Point("Ranges", "fair", f"{text}, in years whose market was known.")
+    if words.range_caveat:
+        return Point("Ranges", "fair", f"{text}, {words.range_caveat}.")
     if held > COVERAGE + slack(rows):
         return Point("Ranges", "fair", f"{text}: they are wider than they need be.")
     return Point("Ranges", "good", f"{text}.")
 
 
-def _forecast(facts: dict[str, Any]) -> Point | None:
-    if not (later := facts.get("later_sales")):
+def _forecast(card: ModelCard) -> Point | None:
+    if not (later := card.later_sales):
         return None
-    worse = later["mdape"] > MUCH_WORSE * facts["validation"]["mdape"]
+    worse = later["mdape"] > MUCH_WORSE * card.validation["mdape"]
     text = (
         f"Trained only on sales before {later['from']}, the model typically missed the later ones "
         f"by {later['mdape']:.1%}." + (" Expect that of values for future dates." if worse else "")
@@ -119,8 +109,8 @@ def _forecast(facts: dict[str, Any]) -> Point | None:
     return Point("Later sales", "fair" if worse else "good", text)
 
 
-def _evidence(facts: dict[str, Any]) -> Point | None:
-    rows, noun = facts["validation"]["rows"], words_for(facts).rows
+def _evidence(card: ModelCard, words: Wording) -> Point | None:
+    rows, noun = card.validation["rows"], words.rows
     text = f"Only {rows:,} {noun} could be tested, so every figure here is rough."
     return Point("Evidence", "fair", text) if rows < FEW_ROWS else None
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from parcelworth.schema.columns import Role
-from parcelworth.schema.config import Config
-from parcelworth.schema.names import words
-from parcelworth.tables import (
+from parcelworth.io import (
     CellError,
+    ColumnFormat,
     Kind,
-    Reading,
-    apply_readings,
+    apply_formats,
     as_text,
     level_keys,
     type_cells,
 )
+from parcelworth.schema.columns import Role
+from parcelworth.schema.config import Config
+from parcelworth.schema.names import words
 
 _EXCEL_DAYS = (18_264, 54_788)  # 1950 to 2049
 _MONTHS = {
@@ -31,36 +31,36 @@ _MONTHS = {
 
 @dataclass(frozen=True)
 class Typed:
-    """Numbers as Float64, dates and text. A column with a doubt is read only provisionally."""
+    """Numbers as Float64, dates and text. An ambiguous column is read only provisionally."""
 
     table: pl.DataFrame
-    readings: dict[str, Reading]
-    doubts: dict[str, CellError]  # to raise if the column is used as a number or a date
+    formats: dict[str, ColumnFormat]
+    ambiguities: dict[str, CellError]  # to raise if the column is used as a number or a date
 
 
 def type_leniently(cells: pl.DataFrame, config: Config) -> Typed:
     """Type every column, putting off the complaint about one that reads two ways."""
-    doubts: dict[str, CellError] = {}
+    ambiguities: dict[str, CellError] = {}
     while True:
         try:
-            table, readings = type_cells(
-                cells, text=doubts, decimal=config.decimal, day_first=config.day_first
+            table, formats = type_cells(
+                cells, text=ambiguities, decimal=config.decimal, day_first=config.day_first
             )
             break
         except CellError as error:
-            doubts[error.column] = error
+            ambiguities[error.column] = error
     columns = {column.name: column for column in table}
-    for name in doubts:
+    for name in ambiguities:
         with suppress(CellError):  # it mixes styles or units, and stays text
-            one, reading = type_cells(cells[name].to_frame(), text=(), decimal=".", day_first=False)
-            columns[name], readings[name] = one[name], reading[name]
+            one, form = type_cells(cells[name].to_frame(), text=(), decimal=".", day_first=False)
+            columns[name], formats[name] = one[name], form[name]
     for name, column in columns.items():
         if _holds_bare_dates(column, config):
-            readings[name] = Reading(
-                Kind.DATE, day_first=config.day_first, strays=readings[name].strays
+            formats[name] = ColumnFormat(
+                Kind.DATE, day_first=config.day_first, strays=formats[name].strays
             )
-            columns[name] = apply_readings(column.to_frame(), {name: readings[name]})[name]
-    return Typed(pl.DataFrame([_plain(c) for c in columns.values()]), readings, doubts)
+            columns[name] = apply_formats(column.to_frame(), {name: formats[name]})[name]
+    return Typed(pl.DataFrame([_plain(c) for c in columns.values()]), formats, ambiguities)
 
 
 def _holds_bare_dates(column: pl.Series, config: Config) -> bool:

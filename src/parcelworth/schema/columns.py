@@ -84,7 +84,7 @@ class Reason(StrEnum):
     BLANK = "blank price"
     NEGATIVE = "negative value"
     TOKEN = "token price"
-    BUNDLE = "multi-parcel deed"
+    MULTI_PARCEL = "multi-parcel deed"
     DUPLICATE = "duplicate"
     SLIP = "implausible price"  # mostly a digit too many or too few
     STRAY_DATE = "implausible date"

@@ -10,10 +10,13 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from parcelworth.errors import InputError, suggestion
+from parcelworth.io import ReadOptions
+from parcelworth.io.names import name_key
 from parcelworth.schema.columns import ONE_COLUMN, SALE_TIME, Meaning, Reason, Role
-from parcelworth.schema.sql import mentions
-from parcelworth.tables import ReadOptions
-from parcelworth.tables.names import name_key
+from parcelworth.schema.expressions import mentions
+
+# It names no column, so a run that needs the condition stops, and does not go on without it.
+_WITHHELD = '"(a condition on a column about people, which a model does not keep)"'
 
 
 class _Settings(BaseModel):
@@ -92,11 +95,10 @@ class Config(_Settings):
 
     def without_mention_of(self, columns: Collection[str]) -> Self:
         """Without the settings that could quote a cell of these columns."""
+        keys = set(map(name_key, columns))
 
         def reads(sql: str | None) -> bool:
-            return bool(sql and columns) and not set(map(name_key, columns)).isdisjoint(
-                map(name_key, mentions(sql or ""))
-            )
+            return bool(sql and keys and keys.intersection(map(name_key, mentions(sql))))
 
         gone = {name for name, sql in self.derived.items() if reads(sql)}
         if gone:  # and what is made from those
@@ -110,8 +112,10 @@ class Config(_Settings):
             )
         rules = self.screening
         if reads(rules.exclude_where):
-            rules = rules.model_copy(update={"exclude_where": None})
-        scales = {name: levels for name, levels in self.scales.items() if name not in columns}
+            rules = rules.model_copy(update={"exclude_where": _WITHHELD})
+        scales = {
+            name: levels for name, levels in self.scales.items() if name_key(name) not in keys
+        }
         return self.model_copy(update={"screening": rules, "scales": scales})
 
     def to_toml(self) -> str:

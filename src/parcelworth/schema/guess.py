@@ -8,20 +8,20 @@ from typing import TypeVar
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
+from parcelworth.io.names import name_key
 from parcelworth.schema.cells import keys_of
 from parcelworth.schema.columns import FEATURES, ONE_COLUMN, Column, Meaning, Role, unused
 from parcelworth.schema.config import Config
+from parcelworth.schema.expressions import Derived
 from parcelworth.schema.leaks import find_leaks
 from parcelworth.schema.meanings import guess_meanings
 from parcelworth.schema.names import split_year, words
+from parcelworth.schema.profile import Profile, Profiles
 from parcelworth.schema.protected import find_protected
 from parcelworth.schema.roles import feature_role, guess_roles
 from parcelworth.schema.scales import find_scale
 from parcelworth.schema.schema import listing
-from parcelworth.schema.sql import Derived
-from parcelworth.schema.survey import Profile, Profiles
 from parcelworth.schema.yearly import add_years, find_calendar, part_meaning, same_year_values
-from parcelworth.tables.names import name_key
 
 T = TypeVar("T")
 
@@ -63,7 +63,7 @@ def guess_columns(
 
     free = {name: column for name, column in profiles.items() if name not in given}
     taken = {column.role for column in given.values()}
-    columns = guess_roles(free, taken, target, is_roll=bool(calendar.last_values))
+    columns = guess_roles(free, taken, target, seek_date=not calendar.last_values)
     for name in config.keep:
         if name in columns and columns[name].role == Role.UNUSED:
             columns[name] = feature_role(profiles[name])

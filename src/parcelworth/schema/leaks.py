@@ -13,7 +13,7 @@ import polars as pl
 
 from parcelworth.schema.columns import FEATURES, Column, Role
 from parcelworth.schema.names import is_money
-from parcelworth.schema.survey import Profile, Profiles
+from parcelworth.schema.profile import Profile, Profiles
 
 _ROWS = 1500
 _FEWEST_ROWS = 15

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from parcelworth.errors import InputError
+from parcelworth.io import CellError, ColumnFormat, apply_formats, as_text, id_keys, match_names
 from parcelworth.schema.cells import pick, type_leniently
 from parcelworth.schema.columns import Role
 from parcelworth.schema.config import Config
+from parcelworth.schema.infer import guess_id
 from parcelworth.schema.names import split_year, words
+from parcelworth.schema.profile import profile_columns
 from parcelworth.schema.roles import feature_role
-from parcelworth.schema.study import guess_id
-from parcelworth.schema.survey import survey
-from parcelworth.tables import CellError, Reading, apply_readings, as_text, id_keys, match_names
 
 _YEAR_WORDS = "year roll tax assessed value fiscal fy record date"
 _YEARS = (1900, 2099)
@@ -24,7 +24,7 @@ class LongForm:
 
     id: str
     year: str
-    year_reading: Reading
+    year_format: ColumnFormat
     years: tuple[int, ...]
     yearly: tuple[str, ...]  # the columns that become `name_YYYY`
     target: str  # its wide name
@@ -41,7 +41,7 @@ class LongForm:
                 f"The table lacks the column '{absent[0]}'. Like the training table, it needs "
                 "one row for each parcel and year."
             )
-        keys = _keys(cells, self.id, self.year, self.year_reading)
+        keys = _keys(cells, self.id, self.year, self.year_format)
         self._check(cells, keys)
         parcels = keys["parcel"].unique().sort().to_frame()
         plain = [name for name in cells.columns if name not in (self.year, *self.yearly)]
@@ -86,14 +86,12 @@ def find_long_form(cells: pl.DataFrame, config: Config) -> LongForm | None:
     if not (parcel := guess_id(cells, config.model_copy(update={"target": source}))):
         return None
     for year in years:
-        reading = type_leniently(pick(cells, [year]), config).readings[year]
-        keys = _keys(cells, parcel, year, reading)
+        form = type_leniently(pick(cells, [year]), config).formats[year]
+        keys = _keys(cells, parcel, year, form)
         if _is_panel(keys):
             found = tuple(keys["year"].drop_nulls().unique().sort())
             yearly, valued = _yearly(cells.drop(parcel, year), keys, source, config)
-            return LongForm(
-                parcel, year, reading, found, yearly, f"{source}_{target_year or valued}"
-            )
+            return LongForm(parcel, year, form, found, yearly, f"{source}_{target_year or valued}")
     return None
 
 
@@ -105,9 +103,9 @@ def _source(target: str, columns: list[str]) -> tuple[str | None, int | None]:
     return by_lowercase.get(series), year
 
 
-def _keys(cells: pl.DataFrame, parcel: str, year: str, reading: Reading) -> pl.DataFrame:
+def _keys(cells: pl.DataFrame, parcel: str, year: str, form: ColumnFormat) -> pl.DataFrame:
     """Each row's number, its parcel (as the first row that has its id) and its year."""
-    years = apply_readings(cells, {year: reading})[year]
+    years = apply_formats(cells, {year: form})[year]
     years = years.dt.year() if years.dtype == pl.Date else years
     keys = pl.DataFrame({"id": cells[parcel], "year": years.cast(pl.Int32, strict=False)})
     key, row = pl.col("id"), pl.col("row")
@@ -134,7 +132,7 @@ def _yearly(
 ) -> tuple[tuple[str, ...], int]:
     """The columns that change within a parcel, and the last year in which the target is known."""
     typed = type_leniently(cells, config)
-    profiles = survey(typed.table, typed.readings)
+    profiles = profile_columns(typed.table, typed.formats)
     order = keys.sort("parcel", "year")["row"]
 
     def varies(name: str) -> bool:

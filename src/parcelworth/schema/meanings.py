@@ -7,8 +7,8 @@ import numpy as np
 
 from parcelworth.schema.columns import Column, Meaning, Role
 from parcelworth.schema.names import is_money
+from parcelworth.schema.profile import Profile, Profiles, rank_correlation
 from parcelworth.schema.roles import best
-from parcelworth.schema.survey import Profile, Profiles, rank_correlation
 
 _NOT_ITS_OWN = "ratio average nearby change"
 _ANNEX = "garage basement porch portion"

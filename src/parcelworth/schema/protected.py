@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from parcelworth.schema.names import tokens
-from parcelworth.schema.survey import Profile, Profiles, rank_correlation
+from parcelworth.schema.profile import Profile, Profiles, rank_correlation
 
 
 def _sets(lists: dict[str, str]) -> SimpleNamespace:
@@ -23,9 +23,16 @@ _LISTS = tomllib.loads(files(__package__).joinpath("protected.toml").read_text(e
 _WORDS = _sets(_LISTS["words"])
 _TRAITS = {label: _sets(lists) for label, lists in _LISTS["traits"].items()}
 _IN_NAMES = frozenset().union(
-    *(_WORDS.parties, _WORDS.groups, _WORDS.ages, _WORDS.contacts, _WORDS.things),
-    *(_WORDS.plain, _WORDS.details, *(trait.names | trait.hints for trait in _TRAITS.values())),
+    *(_WORDS.parties, _WORDS.groups, _WORDS.ages, _WORDS.contacts, _WORDS.things, _WORDS.buildings),
+    *(
+        _WORDS.plain,
+        _WORDS.details,
+        *(trait.names | trait.hints for trait in _TRAITS.values()),
+    ),
 )
+_IN_CELLS = frozenset().union(*(trait.levels | trait.shared for trait in _TRAITS.values()))
+_FILLERS = _WORDS.plain | _WORDS.groups | {"hs"}
+_FEW_LEVELS = 8
 _NAMES = "people's names or contact details"
 _NAME_PART = re.compile(r"(?i)(first|middle|last|full|given|family)?[\W_]*name[\W\d_]*")
 _MOST_LEVELS = 300  # the commonest are read
@@ -47,7 +54,11 @@ def find_protected(profiles: Profiles, keep: Collection[str] = ()) -> dict[str, 
     """The columns that may not be features, though the user asked to `keep` some."""
     built = [c for c in profiles.values() if c.words.has("built") and c.holds_years]
     found = {
-        name: _by_name(column) or _by_cells(column) or _by_ages(column, built)
+        name: max(
+            filter(None, (_by_name(column), _by_cells(column), _by_ages(column, built))),
+            key=lambda why: why.certain,
+            default=None,
+        )
         for name, column in profiles.items()
     }
     return {name: why for name, why in found.items() if why and (why.certain or name not in keep)}
@@ -70,40 +81,55 @@ def _apart(token: str) -> list[str] | None:
 
 
 def _by_name(column: Profile) -> Protection | None:
-    said = _said(column.name)
+    said, spelt = _said(column.name), " ".join(tokens(column.name))
     # `own_garden` is about the property, and `own_addr` about its owner.
     party = said & _WORDS.parties - (set() if said & _WORDS.details or len(said) == 1 else {"own"})
-    if said & _WORDS.things and not party:
-        return None
     of_people, telling = party or said & _WORDS.groups, said - _WORDS.plain
-    for label, trait in _TRAITS.items():
-        alone = telling <= trait.hints and (len(telling) > 1 or not telling <= _WORDS.either_way)
-        if said & trait.names or (said & trait.hints and (of_people or alone)):
+    if said & _WORDS.things and not of_people:
+        return None
+    of_buildings = said & _WORDS.buildings or column.words.has("built")
+    for label, pattern in _LISTS["phrases"].items():
+        if re.search(pattern, spelt) and not (label == "age" and of_buildings):
             return Protection(label)
-    if said & _WORDS.ages and of_people:
+    hinted = None
+    for label, trait in _TRAITS.items():
+        if said & trait.names or (said & trait.hints and of_people):
+            return Protection(label)
+        if said & trait.hints - _WORDS.either_way or len(said & trait.hints) > 1:
+            hinted = Protection(label, certain=telling <= trait.hints)
+    if said & _WORDS.ages and of_people and not of_buildings:
         return Protection("people's ages", certain=bool(party or said & {"hh", "hoh", "head"}))
-    of_tenure = column.words.has("occupied type style class ratio")
-    if party and not of_tenure and (column.is_text or column.words.has("id place")):
-        return Protection(_NAMES)
-    of_contact = column.is_text or column.words.has("place") or telling <= _WORDS.contacts
-    if said & _WORDS.contacts and of_contact and not column.is_yes_no:
-        return Protection(_NAMES)
+    return hinted or _naming_people(column, telling, bool(party))
+
+
+def _naming_people(column: Profile, telling: frozenset[str], party: bool) -> Protection | None:
+    """`owner` is certain. `seller_financing` says something else of a party, in a few levels."""
     if column.is_text and (named := _NAME_PART.fullmatch(column.name)):
         return Protection(_NAMES, certain=bool(named[1]))  # a bare `name` may be the building's
-    return None
+    only_that = telling <= _WORDS.parties | _WORDS.details | _WORDS.contacts
+    is_contact = bool(telling & _WORDS.contacts) and not column.is_yes_no
+    could_name = column.is_text or column.words.has("id place") or (is_contact and only_that)
+    if not ((party or is_contact) and could_name) or column.words.has("occupied type class ratio"):
+        return None
+    if column.is_text and column.levels <= _FEW_LEVELS:
+        levels = column.keys.drop_nulls().unique()
+        if not only_that or all(_WORDS.tenures.issuperset(_words_of(level)) for level in levels):
+            return None
+    return Protection(_NAMES, certain=only_that)
 
 
 def _by_cells(column: Profile) -> Protection | None:
-    # A street, a school or a style may be called Baptist, Wilson or Irish.
-    if not (column.is_text and column.levels) or column.words.has("place street block school"):
+    if not (column.is_text and column.levels):
         return None
     counts = column.keys.drop_nulls().alias("level").value_counts(name="rows")
     commonest = counts.sort("rows", "level", descending=True)["level"].head(_MOST_LEVELS)
     if commonest.str.contains(r"^\S+@\S+\.\pL+$").sum() > len(commonest) / 2:
         return Protection(_NAMES)
-    cells = [_words_of(level) for level in commonest]
-    of_things = _said(column.name) & _WORDS.things
-    return (None if of_things else _trait_in(cells, column)) or _names_in(cells)
+    cells, said = [_words_of(level) for level in commonest], _said(column.name)
+    # A street, a school or a builder may be called Wilson.
+    named_after = column.words.has("place street block school") or said & _WORDS.named_after
+    trait = None if said & _WORDS.things else _trait_in(cells, column)
+    return trait or (None if named_after else _names_in(cells))
 
 
 def _words_of(cell: str) -> list[str]:
@@ -113,12 +139,13 @@ def _words_of(cell: str) -> list[str]:
 
 def _trait_in(cells: list[list[str]], column: Profile) -> Protection | None:
     """Many of the levels must speak of people, though of several classes, as exemptions do."""
-    short = [set(cell) for cell in cells if len(cell) <= 5 and _WORDS.named_after.isdisjoint(cell)]
-    telling = {k: sum(bool(cell & t.levels) for cell in short) for k, t in _TRAITS.items()}
+    said = [{word for word in cell if not word.isdigit()} - _FILLERS for cell in cells]
+    # Senior Apartments and Brazilian Cherry are things.
+    said = [cell for cell in said if 2 * len(cell & _IN_CELLS) > len(cell)]
+    telling = {k: sum(bool(cell & t.levels) for cell in said) for k, t in _TRAITS.items()}
     label = max(telling, key=telling.__getitem__)
-    trait = _TRAITS[label]
-    count = sum(telling.values())
-    borne_out = sum(bool(cell & trait.shared and not cell & trait.levels) for cell in short)
+    count = sum(any(cell & trait.levels for trait in _TRAITS.values()) for cell in said)
+    borne_out = sum(cell <= _TRAITS[label].shared for cell in said)
     if count and count + borne_out >= 0.25 * len(cells):
         if column.words.has("style type") and borne_out > count:  # French, Spanish and American
             return None
@@ -126,7 +153,8 @@ def _trait_in(cells: list[list[str]], column: Profile) -> Protection | None:
     levels = {" ".join(cell) for cell in cells} - {"u", "x", "o", "other", "unknown", "mixed"}
     if levels == {"m", "f"} and not column.words.has("built portion"):  # or masonry and frame
         return Protection("sex", certain=False)
-    return Protection("race or colour", certain=False) if levels == {"white", "black"} else None
+    skins = {"white", "black"} <= levels <= _TRAITS["race or colour"].shared
+    return Protection("race or colour", certain=False) if skins else None
 
 
 def _names_in(cells: list[list[str]]) -> Protection | None:
@@ -144,7 +172,7 @@ def _names_in(cells: list[list[str]]) -> Protection | None:
 def _by_ages(column: Profile, built: list[Profile]) -> Protection | None:
     """A bare `age` is the building's, unless all are adults' and the year built says otherwise."""
     said = _said(column.name)
-    if not (built and column.is_number and said & _WORDS.ages) or said & _WORDS.things:
+    if not (built and column.is_number and said & _WORDS.ages) or said & _WORDS.buildings:
         return None
     adult = np.all((column.known >= _ADULT_AGES[0]) & (column.known <= _ADULT_AGES[1]))
     unrelated = all(abs(rank_correlation(column, year)) < 0.3 for year in built)

@@ -8,8 +8,8 @@ import polars as pl
 from parcelworth.schema.cells import month_numbers
 from parcelworth.schema.columns import SALE_TIME, Column, Role, unused
 from parcelworth.schema.names import split_year
+from parcelworth.schema.profile import Profile, Profiles
 from parcelworth.schema.scales import find_scale
-from parcelworth.schema.survey import Profile, Profiles
 
 _ID_WORDS = "id number code parcel property tax roll row sale deed unit record"
 _PLACE_WORDS = "place tract street block"
@@ -112,7 +112,7 @@ def find_id(columns: Iterable[Profile]) -> Profile | None:
 
 
 def guess_roles(
-    free: Profiles, given: set[Role], target: Profile | None, is_roll: bool
+    free: Profiles, given: set[Role], target: Profile | None, seek_date: bool
 ) -> dict[str, Column]:
     """Roles for the `free` columns. Those in `given` already have their one column."""
     found: dict[Role, Profile] = {}
@@ -129,9 +129,9 @@ def guess_roles(
         return role in given or role in found
 
     claim(Role.ID, find_id(left()))
-    if not is_roll and Role.SALE_YEAR not in given:
+    if seek_date and Role.SALE_YEAR not in given:
         claim(Role.DATE, best(left(), lambda column: sale_date_score(column, target)))
-    if not is_roll and not has(Role.DATE):
+    if seek_date and not has(Role.DATE):
         claim(Role.SALE_YEAR, best(left(), _sale_year_score))
         if has(Role.SALE_YEAR):
             claim(Role.SALE_MONTH, best(left(), _sale_month_score))

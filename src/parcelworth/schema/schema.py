@@ -7,11 +7,10 @@ from functools import cached_property
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
+from parcelworth.io import ColumnFormat, apply_formats, match_names
 from parcelworth.schema.cells import month_numbers, pick
 from parcelworth.schema.columns import FEATURES, OPTIONAL, Column, Meaning, Role
-from parcelworth.schema.names import moved
-from parcelworth.schema.sql import Derived
-from parcelworth.tables import Reading, apply_readings, match_names
+from parcelworth.schema.expressions import Derived
 
 _LISTED = 6
 
@@ -22,7 +21,7 @@ class Schema:
 
     target: str
     columns: tuple[Column, ...]  # sorted by name
-    readings: dict[str, Reading]  # of the columns that `read` returns
+    formats: dict[str, ColumnFormat]  # of the columns that `read` returns
     derived: Derived = field(default_factory=Derived)  # those that are features
     output_names: tuple[str, ...] = ()
     output_derived: Derived = field(default_factory=Derived)
@@ -55,16 +54,11 @@ class Schema:
         """The target's year in its series. It is 1 where last year's value names no year."""
         return next((column.year for column in self.named(Role.TARGET)), None)
 
-    @property
-    def is_roll(self) -> bool:
-        """Whether the target is the next year of a series of values."""
-        return self.meaning(Meaning.LAST_VALUE) is not None
-
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The user's columns that a later file should have."""
         made = {expression.name for expression in self.derived.expressions}
-        return tuple(sorted({*self.readings, *self.derived.readings} - made))
+        return tuple(sorted({*self.formats, *self.derived.formats} - made))
 
     @property
     def required(self) -> list[str]:
@@ -80,22 +74,22 @@ class Schema:
         cells = _gather(cells, self.inputs, self.inputs if partial else self._optional)
         if self.derived.expressions:
             cells = cells.hstack(self.derived.evaluate(cells))
-        return self.tidy(apply_readings(cells, self.readings))
+        return self.tidy(apply_formats(cells, self.formats))
 
     def tidy(self, typed: pl.DataFrame) -> pl.DataFrame:
         """Blank the coordinates that cannot be right."""
-        if not self._coordinates:
+        if not self.coordinates:
             return typed
-        lat, lon = (typed[name].to_numpy() for name in self._coordinates)
+        lat, lon = (typed[name].to_numpy() for name in self.coordinates)
         wrong = (lat == 0) & (lon == 0) | (lat != lat) | (lon != lon)
         if self.in_degrees:
             wrong |= (abs(lat) > 90) | (abs(lon) > 180)
         if not wrong.any():
             return typed
-        return typed.with_columns(typed[n].set(pl.Series(wrong), None) for n in self._coordinates)
+        return typed.with_columns(typed[n].set(pl.Series(wrong), None) for n in self.coordinates)
 
     @cached_property
-    def _coordinates(self) -> tuple[str, ...]:
+    def coordinates(self) -> tuple[str, ...]:
         lat, lon = self.one(Role.LAT), self.one(Role.LON)
         return (lat, lon) if lat and lon else ()
 
@@ -103,7 +97,7 @@ class Schema:
         """The further columns for values.csv: inputs as they were given, and derived ones."""
         derived = self.output_derived
         made = {expression.name for expression in derived.expressions}
-        wanted = sorted({*derived.readings, *self.output_names} - made)
+        wanted = sorted({*derived.formats, *self.output_names} - made)
         cells = _gather(cells, wanted, {self.target, *self._optional})
         return pick(cells.hstack(derived.evaluate(cells)), self.output_names)
 
@@ -120,42 +114,6 @@ class Schema:
         if name := self.one(Role.SALE_MONTH):
             dates = pl.coalesce(pl.date(year, pl.lit(month_numbers(table[name])), 15), dates)
         return pl.select(dates.cast(pl.Date).alias("date")).to_series()
-
-    def describe(self, forecast: bool = False) -> list[str]:
-        """The guesses, in a few lines. A forecast reads every yearly column one year on."""
-        kind = (
-            "a forecast" if forecast else "the next year of a roll" if self.is_roll else "a price"
-        )
-        ahead = int(forecast)
-        listed = {
-            "Id": [column.name for column in self.named(Role.ID)],
-            "Sale date": [c.name for c in self.named(Role.DATE, Role.SALE_YEAR, Role.SALE_MONTH)],
-            "Coordinates": list(self._coordinates),
-            "Places": [column.name for column in self.named(Role.PLACE)],
-            "Size": [
-                moved(n, ahead) for m in (Meaning.AREA, Meaning.LOT) if (n := self.meaning(m))
-            ],
-            "History": [
-                f"{series} {min(years) + ahead}–{max(years) + ahead}"
-                for series, years in self.series.items()
-                if len(years) > 1
-            ],
-            "Left out": [moved(c.name, ahead) for c in self.named(Role.UNUSED, Role.PART)],
-        }
-        counts = ", ".join(
-            f"{len(found)} {label}"
-            for label, role in (
-                ("numeric", Role.NUMBER),
-                ("ordered", Role.SCALE),
-                ("categorical", Role.CATEGORY),
-            )
-            if (found := self.named(role))
-        )
-        return [
-            f"Target: {moved(self.target, ahead)} ({kind})",
-            *(f"{label}: {listing(names)}" for label, names in listed.items() if names),
-            *([f"Features: {counts}"] if counts else []),
-        ]
 
 
 def listing(names: list[str]) -> str:

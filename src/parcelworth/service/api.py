@@ -6,10 +6,9 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic_core import to_json
 
 from parcelworth.evidence.explanation import Explanation
+from parcelworth.io import ReadOptions
 from parcelworth.service import contract
-from parcelworth.service.contract import ExplainedParcel, ModelCard, problems
-from parcelworth.service.desk import Desk
-from parcelworth.service.lanes import Lanes
+from parcelworth.service.contract import ExplainedParcel, ModelDescription, problems
 from parcelworth.service.parcels import Parcel
 from parcelworth.service.refusal import (
     MOST_BYTES,
@@ -20,42 +19,45 @@ from parcelworth.service.refusal import (
 )
 from parcelworth.service.rows import parse_rows
 from parcelworth.service.uploads import MEDIA_TYPES, value_file
-from parcelworth.tables import ReadOptions
+from parcelworth.service.valuation_service import ValuationService
+from parcelworth.service.work_queues import WorkQueues
 
 JSON = "application/json"
 METRICS = ("metric", "rows", "validation", "later_sales", "intervals")
 
 
-def api_routes(desk: Desk, lanes: Lanes) -> APIRouter:
+def api_routes(service: ValuationService, queues: WorkQueues) -> APIRouter:
     router = APIRouter(prefix="/v1", responses=problems(400, 401, 403))
-    card = _card(desk)
+    description = _describe(service)
 
     @router.post(
         "/values",
-        responses={200: contract.values_response(desk), **problems(408, 413, 422)},
-        openapi_extra=contract.rows_request(desk, MOST_ROWS),
+        responses={200: contract.values_response(service), **problems(408, 413, 422)},
+        openapi_extra=contract.rows_request(service, MOST_ROWS),
     )
     async def values(request: Request) -> Response:
         """A value and a range for each row, in order: the fields of values.csv."""
 
         def answer(body: bytes) -> Response:
-            return Response(desk.values(parse_rows(body, MOST_ROWS)).write_json(), media_type=JSON)
+            return Response(
+                service.values(parse_rows(body, MOST_ROWS)).write_json(), media_type=JSON
+            )
 
-        return await lanes.for_rows(await read_body(request), answer)
+        return await queues.for_rows(await read_body(request), answer)
 
     @router.post(
         "/explanations",
         response_model=list[Explanation],
         responses=problems(408, 413, 422),
-        openapi_extra=contract.rows_request(desk, MOST_EXPLAINED),
+        openapi_extra=contract.rows_request(service, MOST_EXPLAINED),
     )
     async def explanations(request: Request) -> Response:
         """For each row: its value, reasons that add up to it, and its comparable sales."""
 
         def answer(body: bytes) -> Response:
-            return _json(desk.explanations(parse_rows(body, MOST_EXPLAINED)))
+            return _json(service.explanations(parse_rows(body, MOST_EXPLAINED)))
 
-        return await lanes.for_rows(await read_body(request), answer)
+        return await queues.for_rows(await read_body(request), answer)
 
     @router.post(
         "/files",
@@ -72,14 +74,16 @@ def api_routes(desk: Desk, lanes: Lanes) -> APIRouter:
     ) -> Response:
         """The body is a CSV, Excel or Parquet file. The answer is the file of its values."""
         body, options = await read_body(request), ReadOptions(sheet, encoding)
-        content, headers = await lanes.long(lambda: value_file(desk.model, body, ending, options))
+        content, headers = await queues.long(
+            lambda: value_file(service.model, body, ending, options)
+        )
         headers["Content-Disposition"] = f'attachment; filename="values.{ending}"'
         return Response(content, headers=headers, media_type=MEDIA_TYPES[ending])
 
     @router.get("/parcels", response_model=list[Parcel], responses=problems(404, 422))
     async def search(q: Annotated[str, Query(max_length=200)]) -> Response:
         """Up to ten parcels whose id or address matches `q`."""
-        return _json(await lanes.short(lambda: desk.roll.search(q)))
+        return _json(await queues.short(lambda: service.roll.search(q)))
 
     @router.get(
         "/parcels/{id:path}", response_model=ExplainedParcel, responses=problems(404, 409, 422)
@@ -88,29 +92,29 @@ def api_routes(desk: Desk, lanes: Lanes) -> APIRouter:
         """One parcel of the --parcels file, valued and explained."""
 
         def answer() -> Response:
-            found = desk.roll.get(id)
-            (explanation,) = desk.explanations([found.inputs])
+            found = service.roll.get(id)
+            (explanation,) = service.explanations([found.inputs])
             return _json(vars(explanation) | {"id": found.id, "inputs": found.inputs})
 
-        return await lanes.short(answer)
+        return await queues.short(answer)
 
-    @router.get("/model", response_model=ModelCard)
+    @router.get("/model", response_model=ModelDescription)
     async def model() -> Response:
         """The model's inputs, scores and training date, and the service's limits."""
-        return _json(card)
+        return _json(description)
 
     return router
 
 
-def _card(desk: Desk) -> ModelCard:
-    facts = desk.model.facts
-    return ModelCard(
-        **{name: facts[name] for name in ("target", "kind", "trained", "as_of")},
-        inputs=desk.fields,
-        ignored=sorted(desk.reader.wide.difference(desk.reader.readings)),
-        example=desk.example,
-        metrics={name: facts[name] for name in METRICS if name in facts},
-        parcels=len(desk.parcels or ()),
+def _describe(service: ValuationService) -> ModelDescription:
+    card = service.model.card.to_dict()
+    return ModelDescription(
+        **{name: card[name] for name in ("target", "kind", "trained", "as_of")},
+        inputs=service.fields,
+        ignored=sorted(service.reader.wide.difference(service.reader.formats)),
+        example=service.example,
+        metrics={name: card[name] for name in METRICS if name in card},
+        parcels=len(service.parcels or ()),
         limits={
             "bytes": MOST_BYTES,
             "values": MOST_ROWS,

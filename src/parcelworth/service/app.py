@@ -9,20 +9,20 @@ from parcelworth.errors import InputError
 from parcelworth.model.model import Model
 from parcelworth.service.api import api_routes
 from parcelworth.service.contract import token_schemes
-from parcelworth.service.desk import Desk
 from parcelworth.service.guard import Access, Guard
-from parcelworth.service.lanes import Lanes
 from parcelworth.service.page import page_routes
 from parcelworth.service.parcels import Parcels
 from parcelworth.service.refusal import Refusal
+from parcelworth.service.valuation_service import ValuationService
+from parcelworth.service.work_queues import WorkQueues
 
 
 def create_app(model: Model, parcels: Parcels | None, access: Access) -> FastAPI:
     """An ASGI app, with its model already warm."""
-    desk, lanes = Desk(model, parcels), Lanes()
+    service, queues = ValuationService(model, parcels), WorkQueues()
     app = FastAPI(
         title="parcelworth",
-        summary=f"Values of {model.facts['target']}, with ranges, reasons and comparables.",
+        summary=f"Values of {model.card.target}, with ranges, reasons and comparables.",
         version=version("parcelworth"),
         docs_url=None,  # both pages would load scripts from other sites
         redoc_url=None,
@@ -31,8 +31,8 @@ def create_app(model: Model, parcels: Parcels | None, access: Access) -> FastAPI
         generate_unique_id_function=lambda route: route.name,
     )
     app.add_middleware(Guard, access=access)
-    app.include_router(api_routes(desk, lanes))
-    app.include_router(page_routes(desk, lanes), include_in_schema=False)
+    app.include_router(api_routes(service, queues))
+    app.include_router(page_routes(service, queues), include_in_schema=False)
 
     @app.get("/health", openapi_extra={"security": []})
     async def health() -> dict[str, str]:

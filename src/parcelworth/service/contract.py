@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from parcelworth.evidence.explanation import Explanation
-from parcelworth.service.desk import Desk
+from parcelworth.io import Kind
 from parcelworth.service.fields import Field, Value
 from parcelworth.service.refusal import Problem
-from parcelworth.tables import Kind
+from parcelworth.service.valuation_service import ValuationService
 
 Json = dict[str, Any]
 _CELL = ["string", "number", "boolean", "null"]
@@ -47,7 +47,7 @@ class ExplainedParcel(Explanation):
 
 
 @dataclass(frozen=True)
-class ModelCard:
+class ModelDescription:
     """What the model takes, and how it did on rows that it never saw."""
 
     target: str
@@ -66,12 +66,12 @@ def problems(*statuses: int) -> dict[int | str, Json]:
     return {status: {"model": Problem, "description": _PROBLEMS[status]} for status in statuses}
 
 
-def rows_request(desk: Desk, most: int) -> Json:
-    reader = desk.reader
+def rows_request(service: ValuationService, most: int) -> Json:
+    reader = service.reader
     notes = dict.fromkeys(sorted(reader.wide), "Accepted, but not a feature.")
     notes |= dict.fromkeys(sorted(reader.long), "For rows that each hold one year of a parcel.")
     properties: Json = {name: {"type": _CELL, "description": note} for name, note in notes.items()}
-    properties |= {field.name: _property(field) for field in desk.fields}
+    properties |= {field.name: _property(field) for field in service.fields}
     row = {
         "title": "Row",
         "description": "One property. A field that is left out is blank.",
@@ -80,14 +80,14 @@ def rows_request(desk: Desk, most: int) -> Json:
         "additionalProperties": False,
     }
     schema = {"anyOf": [{"type": "array", "items": row, "maxItems": most}, row]}
-    content = {"application/json": {"schema": schema, "example": [desk.example]}}
+    content = {"application/json": {"schema": schema, "example": [service.example]}}
     return {"requestBody": {"required": True, "content": content}}
 
 
-def values_response(desk: Desk) -> Json:
-    values = desk.example_values
+def values_response(service: ValuationService) -> Json:
+    values = service.example_values
     properties = {
-        name: {"type": _types(name, dtype, desk), "description": _OUTPUTS.get(name, "")}
+        name: {"type": _types(name, dtype, service), "description": _OUTPUTS.get(name, "")}
         for name, dtype in values.schema.items()
     }
     row = {"title": "Value", "type": "object", "properties": properties, "required": values.columns}
@@ -109,7 +109,7 @@ def _property(field: Field) -> Json:
     return described | ({"examples": examples} if examples else {})
 
 
-def _types(name: str, dtype: pl.DataType, desk: Desk) -> list[str]:
-    if name.removesuffix(" (input)") in desk.model.schema.output_names:  # come back as given
+def _types(name: str, dtype: pl.DataType, service: ValuationService) -> list[str]:
+    if name.removesuffix(" (input)") in service.model.schema.output_names:  # come back as given
         return _CELL
     return ["number" if dtype.is_numeric() else "string", "null"]

@@ -5,11 +5,11 @@ from datetime import date
 
 import polars as pl
 
-from parcelworth.features.encoder import reason_of
-from parcelworth.features.rows import LOCATION
+from parcelworth.dataset.dataset import LOCATION
+from parcelworth.dataset.encoder import reason_of
+from parcelworth.io import ColumnFormat, Kind
 from parcelworth.model.model import Model
 from parcelworth.schema import Column, Role
-from parcelworth.tables import Kind, Reading
 
 MOST_CHOICES = 200
 Value = str | int | float | bool | None
@@ -26,23 +26,25 @@ class Field:
     typical: Value
 
 
-def input_readings(model: Model) -> dict[str, Reading]:
+def input_formats(model: Model) -> dict[str, ColumnFormat]:
     """How each field is read, including those that only feed a derived column or an output."""
     schema = model.schema
-    readings = (
-        dict.fromkeys(schema.output_names, Reading(Kind.TEXT))
-        | schema.output_derived.readings
-        | schema.derived.readings
-        | schema.readings
+    formats = (
+        dict.fromkeys(schema.output_names, ColumnFormat(Kind.TEXT))
+        | schema.output_derived.formats
+        | schema.derived.formats
+        | schema.formats
     )
     made = _derived_names(model)
-    return {model.intake.users_name(n): reading for n, reading in readings.items() if n not in made}
+    return {model.preprocessor.users_name(n): form for n, form in formats.items() if n not in made}
 
 
 def describe_fields(model: Model) -> list[Field]:
     """The inputs, those that move values most coming first, and a series' earlier years last."""
-    columns = {model.intake.users_name(column.name): column for column in model.schema.columns}
-    importance = model.facts["importance"]
+    columns = {
+        model.preprocessor.users_name(column.name): column for column in model.schema.columns
+    }
+    importance = model.card.importance
 
     def rank(name: str) -> tuple[int, float, str]:
         column = columns[name]
@@ -50,10 +52,10 @@ def describe_fields(model: Model) -> list[Field]:
         latest = max(model.schema.series.get(column.series or "", [0]))
         return max(latest - (column.year or 0), 0), -importance.get(source, 0.0), name
 
-    readings = input_readings(model)
+    formats = input_formats(model)
     return [
-        _field(name, readings[name].kind, columns[name], model.sales)
-        for name in sorted(readings, key=rank)
+        _field(name, formats[name].kind, columns[name], model.sales)
+        for name in sorted(formats, key=rank)
     ]
 
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from parcelworth.io import as_text, id_keys, match_names, spell_out
+from parcelworth.io.parsed import finite
 from parcelworth.model.model import Model
 from parcelworth.schema import Role
-from parcelworth.service.fields import Value, input_readings
+from parcelworth.schema.cells import keys_of
+from parcelworth.service.fields import Value, input_formats
 from parcelworth.service.refusal import Refusal
-from parcelworth.tables import as_text, match_names, spell_out
-from parcelworth.tables.parsed import finite
-from parcelworth.training.owners import keys_of
 
 MOST_MATCHES = 10
 MOST_WORDS = 12
@@ -34,7 +34,7 @@ class Parcels:
         id_, address = (model.schema.one(role) for role in (Role.ID, Role.ADDRESS))
         self.ids = self._text(model, id_, pl.int_range(1, len(self) + 1, eager=True))
         self.addresses = self._text(model, address, pl.repeat(None, len(self), eager=True))
-        self.keys = keys_of(self.ids)
+        self.keys = keys_of(self.ids, id_keys)
         self.words = _words(self.ids.fill_null("") + " " + self.addresses.fill_null(""))
 
     def __len__(self) -> int:
@@ -62,25 +62,25 @@ class Parcels:
         return [self._parcel(row) for row in list(dict.fromkeys(rows))[:MOST_MATCHES]]
 
     def _with_id(self, id_: str) -> list[int]:
-        return (self.keys == keys_of(pl.Series([id_]))).arg_true().to_list()
+        return (self.keys == keys_of(pl.Series([id_]), id_keys)).arg_true().to_list()
 
     def _parcel(self, row: int) -> Parcel:
         return Parcel(self.ids[row], self.addresses[row], self.cells.row(row, named=True))
 
     def _text(self, model: Model, column: str | None, otherwise: pl.Series) -> pl.Series:
-        name = model.intake.users_name(column or "")
+        name = model.preprocessor.users_name(column or "")
         return as_text(self.cells[name] if name in self.cells.columns else otherwise)
 
 
 def _kept(model: Model, cells: pl.DataFrame) -> pl.DataFrame:
     """The columns that the model looks at, as JSON values that read the same one row at a time."""
-    readings = input_readings(model)
-    filtered = model.where.readings if model.where else []
-    names = sorted({*readings, *filtered})
+    formats = input_formats(model)
+    filtered = where.formats if (where := model.preprocessor.where) else []
+    names = sorted({*formats, *filtered})
     cells = match_names(cells, names)
-    model.schema.read(model.intake.align(cells.clear()))  # a column that it lacks is said now
+    model.preprocessor.read(cells.clear())  # a column that it lacks is said now
     columns = [cells[name] for name in names if name in cells.columns]
-    return spell_out(pl.DataFrame([_plain(column) for column in columns]), readings)
+    return spell_out(pl.DataFrame([_plain(column) for column in columns]), formats)
 
 
 def _plain(column: pl.Series) -> pl.Series:

@@ -10,13 +10,13 @@ import polars as pl
 from pydantic_core import from_json
 
 from parcelworth.errors import suggestion
+from parcelworth.io import CellError, Kind, as_text
+from parcelworth.io.frames import column_of
+from parcelworth.io.limits import MAX_CELL_CHARACTERS
+from parcelworth.io.names import name_key
 from parcelworth.model.model import Model
-from parcelworth.service.fields import input_readings, training_names
+from parcelworth.service.fields import input_formats, training_names
 from parcelworth.service.refusal import Refusal, bad_field, check_rows
-from parcelworth.tables import CellError, Kind, as_text
-from parcelworth.tables.frames import column_of
-from parcelworth.tables.limits import MAX_CELL_CHARACTERS
-from parcelworth.tables.names import name_key
 
 Row = dict[str, Any]
 
@@ -37,9 +37,9 @@ def parse_rows(body: bytes, most: int) -> list[Row]:
 
 class RowReader:
     def __init__(self, model: Model) -> None:
-        self.intake, self.readings = model.intake, input_readings(model)
-        self.wide = training_names(model) | set(self.readings)
-        form = model.intake.long_form
+        self.preprocessor, self.formats = model.preprocessor, input_formats(model)
+        self.wide = training_names(model) | set(self.formats)
+        form = model.preprocessor.long_form
         self.long = {form.year, *form.yearly} if form else set()
         self.known = self.wide | self.long
         self.by_key: dict[str, list[str]] = {}
@@ -51,11 +51,11 @@ class RowReader:
         """The cells, one row for each parcel. A complaint about one names the request's field."""
         rows = self._renamed(rows)
         # A frame needs a column to have a height, even if every row is empty.
-        given = list(dict.fromkeys(chain.from_iterable(rows)) or self.readings)
+        given = list(dict.fromkeys(chain.from_iterable(rows)) or self.formats)
         self._check_form(rows, given)
         cells = pl.DataFrame([self._column(name, rows) for name in given])
         try:
-            yield self._completed(self.intake.widen(cells))
+            yield self._completed(self.preprocessor.widen(cells))
         except CellError as error:
             raise self._located(error, cells) from error
 
@@ -84,7 +84,7 @@ class RowReader:
 
     def _check_form(self, rows: list[Row], given: list[str]) -> None:
         """Rows by year and rows with a column for each year do not mix."""
-        if (form := self.intake.long_form) is None:
+        if (form := self.preprocessor.long_form) is None:
             return
         if form.year in given:
             strays = [name for name in given if name.rpartition("_")[0] in form.yearly]
@@ -107,17 +107,17 @@ class RowReader:
         return column.alias(name)
 
     def _is_text(self, name: str) -> bool:
-        if (form := self.intake.long_form) and name in form.yearly:
-            name = next((n for n in self.readings if n.rpartition("_")[0] == name), name)
-        return name not in self.readings or self.readings[name].kind is Kind.TEXT
+        if (form := self.preprocessor.long_form) and name in form.yearly:
+            name = next((n for n in self.formats if n.rpartition("_")[0] == name), name)
+        return name not in self.formats or self.formats[name].kind is Kind.TEXT
 
     def _completed(self, cells: pl.DataFrame) -> pl.DataFrame:
         present, blank = set(cells.columns), pl.Series([None] * len(cells), dtype=pl.String)
-        return cells.hstack([blank.alias(name) for name in self.readings if name not in present])
+        return cells.hstack([blank.alias(name) for name in self.formats if name not in present])
 
     def _located(self, error: CellError, cells: pl.DataFrame) -> Refusal:
         row, name = error.row, error.column
-        if self.intake.is_long(cells):
+        if (form := self.preprocessor.long_form) and form.describes(cells):
             name = name if name in cells.columns else name.rpartition("_")[0]
             row = as_text(cells[name]).index_of(error.value) or 0
         return bad_field(row, name, f"{error.value[:80]!r} {error.problem}")

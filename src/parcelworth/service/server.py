@@ -1,10 +1,13 @@
 """Listening on a port."""
 
 import logging
+import os
 import socket
 import sys
 import traceback
 from asyncio import TimerHandle
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -12,7 +15,14 @@ from fastapi import FastAPI
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from parcelworth.errors import InputError
+from parcelworth.io import ReadOptions
+from parcelworth.model.archive import load_model
 from parcelworth.service import refusal
+from parcelworth.service.app import create_app
+from parcelworth.service.guard import TOKEN_VARIABLE, Access
+from parcelworth.service.parcels import Parcels
+from parcelworth.training.executor import use_one_thread
+from parcelworth.workflows.inputs import naming, read_parcels
 
 SWITCH_SECONDS = 0.0002
 SHUTDOWN_SECONDS = 10
@@ -82,8 +92,38 @@ def build_server(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def run(app: FastAPI, listener: socket.socket) -> None:
-    """Serve until interrupted, logging to stderr."""
+def serve(
+    model_file: Path,
+    parcels: str | None,
+    host: str,
+    port: int,
+    allow_host: list[str],
+    say: Callable[[str], None],
+    join: list[str] | None = None,
+    **reading: Any,
+) -> None:
+    """Serve until interrupted. `say` is told the address."""
+    access = Access(host, tuple(allow_host), os.environ.get(TOKEN_VARIABLE, "").strip() or None)
+    options = ReadOptions(**reading)
+    if not parcels and (join or options.sheet):
+        raise InputError("--join and --sheet say how to read --parcels. Name that file too.")
+    model = load_model(model_file).restated(options)
+    with naming(parcels):
+        roll = (
+            Parcels(model, read_parcels(model, parcels, join or [], options)) if parcels else None
+        )
+    with use_one_thread():
+        app = create_app(model, roll, access)
+        with listen(host, port) as listener:
+            among = f", with {len(roll):,} parcels," if roll else ""
+            say(f"Serving {model_file}{among} at {url_of(listener)}")
+            if access.token:
+                say("It needs the token. In a browser, give it as the password, with any name.")
+            say("Press Ctrl+C to stop.")
+            _run(app, listener)
+
+
+def _run(app: FastAPI, listener: socket.socket) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(PrivateFormatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(handlers=[handler])

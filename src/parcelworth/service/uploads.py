@@ -4,9 +4,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from parcelworth.errors import InputError
+from parcelworth.io import CellError, ReadOptions, read_batches, read_cells, write_table
 from parcelworth.model.model import Model
 from parcelworth.service.refusal import MOST_UPLOADED, Refusal, bad_field, check_rows
-from parcelworth.tables import CellError, ReadOptions, read_batches, read_cells, write_table
+from parcelworth.workflows.appraising import appraise
 
 MEDIA_TYPES = {
     "csv": "text/csv",
@@ -25,11 +26,13 @@ def value_file(
         options = model.read_options(stated)
         try:
             _check_length(source, options)
-            values = model.appraise(model.intake.widen(read_cells(source, options)))
+            cells = model.preprocessor.widen(read_cells(source, options))
+            values = appraise(model, model.preprocessor.read(cells))
             write_table(values, result)
         except CellError as error:
-            name = model.intake.users_name(error.column)
-            raise bad_field(error.row, name, f"{error.value[:80]!r} {error.problem}") from error
+            raise bad_field(
+                error.row, error.column, f"{error.value[:80]!r} {error.problem}"
+            ) from error
         except Refusal:
             raise
         except InputError as error:

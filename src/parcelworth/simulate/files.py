@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
+from parcelworth.io import OutputFolder, write_table
 from parcelworth.simulate.roll import Roll
 from parcelworth.simulate.town import Town
-from parcelworth.tables import OutputFolder, write_table
 
 SALES_NOTE = """\
 SIMULATED DATA, made by parcelworth. No property, address or sale here is real.

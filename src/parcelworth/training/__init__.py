@@ -1,1 +1,1 @@
-"""Folds, recipes, tuning, stacking and calibration."""
+"""Folds, pipelines, tuning, blending and the effort presets."""

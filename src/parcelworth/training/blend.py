@@ -1,15 +1,15 @@
-"""Combining the members' out-of-fold estimates into one."""
+"""Stacking: combining the members' out-of-fold estimates into one."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.features.rows import Array
-from parcelworth.features.scale import Scale
+from parcelworth.dataset.dataset import Array
+from parcelworth.dataset.target_transform import TargetTransform
 
 NEGLIGIBLE = 0.03  # a lighter member is not worth its time in every later valuation
-STEADYING = 25.0  # the pull toward the usual weights, which fades as rows grow
+SHRINKAGE = 25.0  # the pull toward the usual weights, which fades as rows grow
 MOST_ROWS = 60_000
 
 
@@ -38,11 +38,11 @@ class HeldOut:
         return HeldOut(estimates, self.price[index], self.later[index])
 
 
-Blender = Callable[[HeldOut, Scale, str], Blend]
+Blender = Callable[[HeldOut, TargetTransform, str], Blend]
 
 
 def stack(
-    held: HeldOut, scale: Scale, metric: str, prior: Mapping[str, float] | None = None
+    held: HeldOut, scale: TargetTransform, metric: str, prior: Mapping[str, float] | None = None
 ) -> Blend:
     """Weights that are not negative and sum to one, and a shift, that minimise the metric.
 
@@ -54,11 +54,13 @@ def stack(
     return blend if len(kept) == len(usual) else _best_blend(held, kept, scale, metric)
 
 
-def evenly(held: HeldOut, scale: Scale, metric: str) -> Blend:
+def evenly(held: HeldOut, scale: TargetTransform, metric: str) -> Blend:
     return Blend(dict.fromkeys(held.estimates, 1 / len(held.estimates)))
 
 
-def _best_blend(held: HeldOut, usual: dict[str, float], scale: Scale, metric: str) -> Blend:
+def _best_blend(
+    held: HeldOut, usual: dict[str, float], scale: TargetTransform, metric: str
+) -> Blend:
     from scipy.optimize import minimize
 
     names = list(usual)
@@ -75,7 +77,7 @@ def _best_blend(held: HeldOut, usual: dict[str, float], scale: Scale, metric: st
 
     def objective(point: Array) -> tuple[float, Array]:
         value, slope = loss(inputs @ point)
-        pull = STEADYING / len(weight) * (point - start)
+        pull = SHRINKAGE / len(weight) * (point - start)
         return value / best + pull @ (point - start), slope @ inputs / best + 2 * pull
 
     on_weights = np.append(np.ones(count), [0, 0])
@@ -97,22 +99,22 @@ def _best_blend(held: HeldOut, usual: dict[str, float], scale: Scale, metric: st
 
 
 def _loss(
-    metric: str, scale: Scale, price: Array, weight: Array
+    metric: str, scale: TargetTransform, price: Array, weight: Array
 ) -> Callable[[Array], tuple[float, Array]]:
     """The metric's square, or for MAE the metric, and its slope in each estimate."""
     log_price, rounding = scale.log(price), 1e-5 * np.median(price) + 1e-9
 
     def loss(estimate: Array) -> tuple[float, Array]:
         if metric == "rmsle" and scale.logged:
-            miss, rise = estimate - log_price, np.ones(1)
+            residual, rise = estimate - log_price, np.ones(1)
         else:
             value = scale.back(estimate)
-            miss, rise = value - price, scale.slope(value)
+            residual, rise = value - price, scale.slope(value)
             if metric == "rmsle":
-                miss, rise = scale.log(value) - log_price, (value > 0) / (value + scale.unit)
+                residual, rise = scale.log(value) - log_price, (value > 0) / (value + scale.unit)
         if metric == "mae":
-            size = np.hypot(miss, rounding)
-            return float(weight @ size), weight * miss / size * rise
-        return float(weight @ miss**2), 2 * weight * miss * rise
+            size = np.hypot(residual, rounding)
+            return float(weight @ size), weight * residual / size * rise
+        return float(weight @ residual**2), 2 * weight * residual * rise
 
     return loss

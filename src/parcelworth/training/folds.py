@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from parcelworth.dataset.dataset import Array
+from parcelworth.dataset.training_set import TrainingSet
 from parcelworth.errors import InputError
-from parcelworth.features.rows import Array
 
 NO_FOLD = -1  # the fit on every row
 LATER_SHARE = 0.15
@@ -54,3 +55,14 @@ def later_sales(time: Array | None) -> Array | None:
     if not later.any():
         later = time == time.max()
     return later if later.sum() >= FEWEST_LATER and later.mean() <= 0.6 else None
+
+
+def choose_folds(training: TrainingSet, count: int, splitter: Any) -> Array:
+    """`splitter` is None, another number of folds, or a scikit-learn splitter."""
+    if splitter is None or (isinstance(splitter, int) and splitter > 1):
+        return random_folds(training.rows.parcel, splitter or count)
+    # The splitter must see the rows in the user's order.
+    given = np.argsort(training.used)
+    fold = np.empty(len(given), int)
+    fold[given] = splitter_folds(splitter, training.price[given], training.rows.parcel[given])
+    return fold

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parcelworth.features.rows import Array
+from parcelworth.dataset.dataset import Array
 
 
 def error(metric: str, value: Array, price: Array) -> float:

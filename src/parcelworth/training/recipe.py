@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from parcelworth.features.rows import Step
-from parcelworth.features.scale import Scale
+from parcelworth.dataset.dataset import Step
+from parcelworth.dataset.target_transform import TargetTransform
+from parcelworth.estimators.base import Estimator
 from parcelworth.training.blend import Blender, stack
 
 
-class Span(NamedTuple):
+class SearchRange(NamedTuple):
     """The values that a setting may take. Two whole numbers allow only whole numbers."""
 
     low: float
@@ -24,20 +25,26 @@ class Span(NamedTuple):
 
 
 class Tuning(NamedTuple):
-    learner: str  # the name of one that has `params` and `rounds`
-    space: dict[str, Span]
+    estimator: str  # the name of one that has `params` and `rounds`
+    space: dict[str, SearchRange]
     trials: int = 25
+
+
+def estimator_names(steps: list[Step]) -> list[str]:
+    return [step.name for step in steps if isinstance(step, Estimator)]
 
 
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    scale: Scale
+    scale: TargetTransform
     steps: list[Step]  # fitted afresh in every fold
-    members: list[str]  # the learners whose estimates are blended
+    members: list[str]  # the estimators that are blended
     blender: Blender = stack
     shared: list[Step] = field(default_factory=list)  # learn nothing, so they run once
-    hints: list[str] = field(default_factory=list)  # features that foretell the size of an error
+    error_features: list[str] = field(
+        default_factory=list
+    )  # features that foretell the size of an error
     folds: int = 5
     notes: list[str] = field(default_factory=list)
     tuning: list[Tuning] = field(default_factory=list)  # done in order, before the folds

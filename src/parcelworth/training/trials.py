@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from parcelworth.dataset.dataset import Array, Dataset
 from parcelworth.errors import InputError
-from parcelworth.features.rows import Array, Rows
 
 CACHE = "PARCELWORTH_CACHE"
 LIBRARIES = ("parcelworth", "numpy", "lightgbm", "optuna")
@@ -31,7 +31,7 @@ class TrialLog:
     path: Path
 
     @classmethod
-    def of(cls, rows: Rows, price: Array, *settings: object) -> "TrialLog":
+    def of(cls, rows: Dataset, price: Array, *settings: object) -> "TrialLog":
         """The log of this study: any change to the data or the settings gives another."""
         kinds = [(name, f.levels, f.meaning, f.sources) for name, f in rows.features.items()]
         digest = hashlib.sha256(repr((settings, kinds, [*map(version, LIBRARIES)])).encode())
@@ -41,12 +41,14 @@ class TrialLog:
         return cls(cache_folder() / f"study-{digest.hexdigest()[:32]}.sqlite")
 
     def losses(
-        self, learners: list[Any], find: Callable[[list[Any]], Iterable[float]]
+        self, estimators: list[Any], find: Callable[[list[Any]], Iterable[float]]
     ) -> list[float]:
-        """Each learner's loss: from the log, or else from `find`, and logged as it arrives."""
-        keys = [hashlib.sha256(repr(learner).encode()).hexdigest() for learner in learners]
+        """Each estimator's loss: from the log, or else from `find`, and logged as it arrives."""
+        keys = [hashlib.sha256(repr(estimator).encode()).hexdigest() for estimator in estimators]
         known = dict(self._execute("SELECT settings, loss FROM trials"))
-        new = {k: learner for k, learner in zip(keys, learners, strict=True) if k not in known}
+        new = {
+            k: estimator for k, estimator in zip(keys, estimators, strict=True) if k not in known
+        }
         for key, loss in zip(new, find(list(new.values())), strict=True):
             self._execute("INSERT OR IGNORE INTO trials VALUES (?, ?)", key, loss)
             known[key] = loss

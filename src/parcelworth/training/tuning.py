@@ -1,4 +1,4 @@
-"""Tuning learners by Optuna, on a share of the parcels that no reported score comes from."""
+"""Tuning estimators by Optuna, on a share of the parcels that no reported score comes from."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parcelworth.dataset.dataset import Array, Dataset, Step
+from parcelworth.dataset.target_transform import TargetTransform
 from parcelworth.errors import InputError
-from parcelworth.features.groups import inner_folds
-from parcelworth.features.rows import Array, Rows, Step
-from parcelworth.features.scale import Scale
-from parcelworth.training.chain import Chain
+from parcelworth.features.hierarchical_means import inner_folds
+from parcelworth.training.executor import Executor
 from parcelworth.training.metrics import error
+from parcelworth.training.pipeline import Pipeline
 from parcelworth.training.recipe import Recipe, Tuning
 from parcelworth.training.trials import TrialLog
-from parcelworth.training.workers import Workers
 
 SHARE = 0.3
 MOST_ROWS = 60_000
@@ -28,17 +28,17 @@ HALVING = 3  # at each rung, one trial in this many goes on, with this many time
 
 
 class Split(NamedTuple):
-    """Rows that have been through the steps before the tuned learner."""
+    """Rows that have been through the steps before the tuned estimator."""
 
-    used: Rows
+    used: Dataset
     y: Array
-    held: Rows
+    held: Dataset
     price: Array
 
 
-class Bench(NamedTuple):
+class TuningData(NamedTuple):
     splits: list[Split]
-    scale: Scale
+    scale: TargetTransform
     metric: str
 
 
@@ -51,7 +51,7 @@ def tuning_rows(parcel: Array) -> Array:
 
 @contextmanager
 def tuned(
-    recipe: Recipe, rows: Rows, price: Array, metric: str, workers: Workers
+    recipe: Recipe, rows: Dataset, price: Array, metric: str, executor: Executor
 ) -> Iterator[tuple[Recipe, Array, list[str]]]:
     """The recipe with its best settings, which rows had no say in them, and what was chosen.
 
@@ -67,16 +67,16 @@ def tuned(
     notes = [f"Tuning saw {len(rows):,} rows. The scores come from the other {(~seen).sum():,}."]
     steps: list[Any] = list(recipe.steps)
     for tuning in recipe.tuning:
-        at = [getattr(step, "name", None) for step in steps].index(tuning.learner)
-        earlier = Chain(steps[: at + 1]).pruned([tuning.learner]).steps[:-1]
+        at = [getattr(step, "name", None) for step in steps].index(tuning.estimator)
+        earlier = Pipeline(steps[: at + 1]).pruned([tuning.estimator]).steps[:-1]
         parts = list(range(PARTS if len(rows) < ROWS_FOR_ONE_SPLIT else 1))
-        splits = list(workers.stream(_split, (earlier, rows, price, recipe.scale), parts))
-        bench = Bench(splits, recipe.scale, metric)
+        splits = list(executor.stream(_split, (earlier, rows, price, recipe.scale), parts))
+        data = TuningData(splits, recipe.scale, metric)
         with _optuna_quiet():
-            best = _search(steps[at], tuning, bench, log, workers)
+            best = _search(steps[at], tuning, data, log, executor)
         steps[at] = replace(steps[at], params=steps[at].params | best)
         chosen = ", ".join(f"{name} {value:.3g}" for name, value in best.items())
-        notes.append(f"Tuned '{tuning.learner}' in {tuning.trials} trials: {chosen}.")
+        notes.append(f"Tuned '{tuning.estimator}' in {tuning.trials} trials: {chosen}.")
     yield replace(recipe, steps=steps), ~seen, notes
     log.remove()
 
@@ -93,16 +93,16 @@ def _optuna_quiet() -> Iterator[None]:
         logging.set_verbosity(before)
 
 
-def _split(data: tuple[list[Step], Rows, Array, Scale], part: int) -> Split:
+def _split(data: tuple[list[Step], Dataset, Array, TargetTransform], part: int) -> Split:
     steps, rows, price, scale = data
     held = inner_folds(rows, PARTS) == part
     y = scale.forward(price[~held])
-    chain, used = Chain.fit(steps, rows.take(~held), y)
-    return Split(used, y, chain.transform(rows.take(held)), price[held])
+    pipeline, used = Pipeline.fit(steps, rows.take(~held), y)
+    return Split(used, y, pipeline.transform(rows.take(held)), price[held])
 
 
 def _search(
-    learner: Any, tuning: Tuning, bench: Bench, log: TrialLog, workers: Workers
+    estimator: Any, tuning: Tuning, data: TuningData, log: TrialLog, executor: Executor
 ) -> dict[str, Any]:
     """Every choice is seeded, so a second run asks the same questions and the log answers them."""
     import optuna
@@ -111,29 +111,29 @@ def _search(
         sampler=optuna.samplers.TPESampler(seed=0),
         pruner=optuna.pruners.SuccessiveHalvingPruner(FIRST_ROUNDS, HALVING),
     )
-    # The learner's own settings compete too.
-    own = {k: v for k, v in learner.params.items() if k in tuning.space}
+    # The estimator's own settings compete too.
+    own = {k: v for k, v in estimator.params.items() if k in tuning.space}
     study.enqueue_trial({k: v for k, v in own.items() if tuning.space[k].holds(v)})
-    handle = workers.share(bench)
-    shared = replace(workers, share=lambda _: handle)  # sent once, not for every rung
+    handle = executor.share(data)
+    shared = replace(executor, share=lambda _: handle)  # sent once, not for every rung
     for done in range(0, tuning.trials, BATCH):
-        workers.progress(f"Tuning {tuning.learner}", done, tuning.trials)
+        executor.progress(f"Tuning {tuning.estimator}", done, tuning.trials)
         running = [study.ask() for _ in range(min(BATCH, tuning.trials - done))]
-        params = {trial: learner.params | _suggest(trial, tuning) for trial in running}
-        for rounds in _rungs(learner.rounds):
-            tried = [replace(learner, params=params[trial], rounds=rounds) for trial in running]
-            losses = log.losses(tried, lambda new: shared.stream(_loss, bench, new))
+        params = {trial: estimator.params | _suggest(trial, tuning) for trial in running}
+        for rounds in _rungs(estimator.rounds):
+            tried = [replace(estimator, params=params[trial], rounds=rounds) for trial in running]
+            losses = log.losses(tried, lambda new: shared.stream(_loss, data, new))
             # Best first, so that each trial is measured against all that beat it.
             ranked, running = sorted(zip(losses, running, strict=True), key=lambda x: x[0]), []
             for loss, trial in ranked:
                 trial.report(loss, rounds)
-                if rounds == learner.rounds:
+                if rounds == estimator.rounds:
                     study.tell(trial, loss)
                 elif trial.should_prune():
                     study.tell(trial, state=optuna.trial.TrialState.PRUNED)
                 else:
                     running.append(trial)
-    workers.progress(f"Tuning {tuning.learner}", tuning.trials, tuning.trials)
+    executor.progress(f"Tuning {tuning.estimator}", tuning.trials, tuning.trials)
     return {name: study.best_params[name] for name in tuning.space}
 
 
@@ -154,12 +154,14 @@ def _rungs(most: int) -> Iterator[int]:
     yield most
 
 
-def _loss(bench: Bench, learner: Any) -> float:
+def _loss(data: TuningData, estimator: Any) -> float:
     values = []
-    for split in bench.splits:
-        chain = Chain.fit([learner], split.used, split.y)[0]
-        if chain.failures:
-            raise InputError(f"'{learner.name}' cannot be tuned: {chain.failures[learner.name]}")
-        values.append(bench.scale.back(chain.transform(split.held).estimates[learner.name]))
-    price = np.concatenate([split.price for split in bench.splits])
-    return float(np.nan_to_num(error(bench.metric, np.concatenate(values), price), nan=1e300))
+    for split in data.splits:
+        pipeline = Pipeline.fit([estimator], split.used, split.y)[0]
+        if pipeline.failures:
+            raise InputError(
+                f"'{estimator.name}' cannot be tuned: {pipeline.failures[estimator.name]}"
+            )
+        values.append(data.scale.back(pipeline.transform(split.held).estimates[estimator.name]))
+    price = np.concatenate([split.price for split in data.splits])
+    return float(np.nan_to_num(error(data.metric, np.concatenate(values), price), nan=1e300))

@@ -1,0 +1,1 @@
+"""From a user's table to the Dataset that estimators see, by one Preprocessor."""

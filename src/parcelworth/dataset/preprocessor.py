@@ -1,0 +1,144 @@
+"""The one way from a user's table to a Dataset: for training, valuing, explaining and serving."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from parcelworth.dataset.batch import Batch
+from parcelworth.dataset.dataset import LOCATION, ORDER, UNKNOWN_PARCEL, Array, Dataset, number
+from parcelworth.dataset.encoder import Encoder, years
+from parcelworth.dataset.parcel_index import ParcelIndex
+from parcelworth.dataset.refusals import outside, read_what_can_be
+from parcelworth.io import CellError, id_keys, match_names, restated
+from parcelworth.schema import LongForm, Meaning, Role, Schema
+from parcelworth.schema.arrangement import shifted, wide
+from parcelworth.schema.cells import keys_of
+from parcelworth.schema.expressions import Derived
+from parcelworth.schema.names import moved
+
+
+class Subjects(NamedTuple):
+    """Properties to be valued. `rows.parcel` names only those that must avoid their own sales."""
+
+    rows: Dataset
+    parcel: Array  # which training parcel each is, if any
+
+
+@dataclass(frozen=True)
+class Timing:
+    """When properties are valued."""
+
+    as_of: date | None = None  # the date for undated parcels
+    all_as_of: bool = False  # whether it holds for dated parcels too
+    own_sales: bool = False  # whether an undated parcel may lean on its own sales
+    years_ahead: int = 0  # of the schema's target, so yearly columns are read that far on
+
+
+@dataclass(frozen=True)
+class Preprocessor:
+    """`read` types a table's cells, and `transform` encodes them. `TrainingSet` fits one."""
+
+    schema: Schema
+    encoder: Encoder
+    parcels: ParcelIndex
+    long_form: LongForm | None
+    where: Derived | None  # the class of property that it was fitted to
+    timing: Timing
+    uses_order: bool  # whether neighbouring ids are neighbouring parcels
+
+    @property
+    def as_trained(self) -> "Preprocessor":
+        """For training rows: each at its own date, and blind to its own price."""
+        as_of, ahead = self.timing.as_of, self.timing.years_ahead
+        return replace(
+            self, timing=Timing(as_of and as_of.replace(as_of.year - ahead), years_ahead=ahead)
+        )
+
+    def restated(self, decimal: str | None, day_first: bool | None) -> "Preprocessor":
+        """The same, told how to read cells that have two readings."""
+        schema = replace(
+            self.schema,
+            formats=restated(self.schema.formats, decimal, day_first),
+            derived=self.schema.derived.restated(decimal, day_first),
+            output_derived=self.schema.output_derived.restated(decimal, day_first),
+        )
+        return replace(
+            self, schema=schema, where=self.where and self.where.restated(decimal, day_first)
+        )
+
+    def widen(self, cells: pl.DataFrame) -> pl.DataFrame:
+        return wide(cells, self.long_form)
+
+    def users_name(self, column: str) -> str:
+        """What the user's table calls one of the schema's columns."""
+        return moved(column, self.timing.years_ahead)
+
+    def read(self, cells: pl.DataFrame, *, strict: bool = False, first_row: int = 0) -> Batch:
+        """A row with an unreadable cell is refused, or with `strict` raises CellError."""
+        schema, refusals = self.schema, outside(self.where, cells, strict) if self.where else {}
+        cells = shifted(cells, -self.timing.years_ahead)
+        try:
+            table, unreadable = read_what_can_be(schema.read, cells, strict)
+        except CellError as error:
+            column = self.users_name(error.column)
+            raise CellError(first_row + error.row, column, error.value, error.problem) from None
+        refusals |= unreadable
+        name = schema.one(Role.ID)
+        ids = [table[name]] if name and name in match_names(cells, [name]).columns else []
+        outputs = schema.outputs(cells) if schema.output_names else pl.DataFrame()
+        after = [column for column in outputs if not ids or column.name != name]
+        why = pl.Series(list(map(refusals.get, range(len(cells)))), dtype=pl.String)
+        return Batch(table, why, pl.DataFrame(ids), pl.DataFrame(after))
+
+    def transform(
+        self,
+        table: pl.DataFrame,
+        *,
+        parcel: Array | None = None,
+        time: Array | None = None,
+        recorded: pl.DataFrame | None = None,
+    ) -> Subjects:
+        """Encode a typed table.
+
+        Training rows give their `parcel` numbers and `time`, which are worked out for others.
+        In a what-if, `recorded` holds the same parcels unchanged, so that they are still known.
+        """
+        rows, dated = self.encoder.transform(table), np.full(len(table), time is not None)
+        if time is None and self.timing.as_of:
+            time, dated = self._times(table)
+        name = self.schema.one(Role.ID)
+        keys = keys_of(table[name], id_keys) if name else None
+        known = own = np.full(len(table), UNKNOWN_PARCEL) if parcel is None else parcel
+        if (unsaid := known == UNKNOWN_PARCEL).any():
+            described = rows if recorded is None else self.encoder.transform(recorded)
+            known = np.where(unsaid, self.parcels.recognise(keys, described), known)
+            free = self.parcels.may_use_own_sales(known, time, dated, self.timing.own_sales)
+            own = np.where(unsaid & free, UNKNOWN_PARCEL, known)
+        rows = replace(rows, parcel=own, time=time)
+        if self.timing.as_of and not self.timing.years_ahead:
+            rows = self._finished(rows, ~dated, self.timing.as_of.year)
+        if self.uses_order and keys is not None:
+            # An unknown parcel lies between the two training parcels that its id falls between.
+            place = self.parcels.position(keys)
+            place = np.where(keys.is_null().to_numpy(), np.nan, place - 0.5 * (place != known))
+            rows = rows.with_features({ORDER: number(place, LOCATION)})
+        return Subjects(rows, known)
+
+    def _times(self, table: pl.DataFrame) -> tuple[Array, Array]:
+        """When each row is valued, and whether that is a date of its own."""
+        dates = None if self.timing.all_as_of else self.schema.sale_dates(table)
+        given = np.full(len(table), np.nan) if dates is None else years(dates)
+        dated = ~np.isnan(given)
+        return np.where(dated, given, years(pl.Series([self.timing.as_of]))[0]), dated
+
+    def _finished(self, rows: Dataset, undated: Array, now: int) -> Dataset:
+        """An undated parcel is valued as described: built, and not as the lot that it once was."""
+        if not (name := rows.meaning(Meaning.YEAR_BUILT)):
+            return rows
+        built = rows.features[name]
+        slip = built.values > max(now, self.parcels.latest) + 2  # left for the flags to find
+        standing = np.where(undated & ~slip, np.minimum(built.values, now - 1), built.values)
+        return rows.with_features({name: replace(built, values=standing)})

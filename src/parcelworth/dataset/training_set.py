@@ -1,0 +1,79 @@
+"""What a model learns from: the usable rows, and the Preprocessor that is fitted to them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from parcelworth.dataset.dataset import ORDER, Array, Dataset
+from parcelworth.dataset.encoder import Encoder
+from parcelworth.dataset.parcel_index import ParcelIndex, number_parcels
+from parcelworth.dataset.preprocessor import Preprocessor, Timing
+from parcelworth.dataset.target_transform import TargetTransform
+from parcelworth.schema import Config, LongForm, Meaning, Schema
+from parcelworth.screening.screen import ScreenedTable
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Rows are in an order of their own, so that the file's order changes nothing."""
+
+    screened: ScreenedTable
+    preprocessor: Preprocessor
+    used: Array  # each row's position in the screened table
+    rows: Dataset
+    price: Array
+
+    @classmethod
+    def fit(
+        cls,
+        screened: ScreenedTable,
+        time: Array | None,
+        timing: Timing,
+        long_form: LongForm | None,
+        never_zero: tuple[Meaning, ...],
+    ) -> "TrainingSet":
+        """`time` has an entry for each usable row."""
+        schema, usable = screened.schema, np.flatnonzero(screened.usable)
+        table = screened.table if screened.usable.all() else screened.table[usable]
+        encoder, ids = Encoder.fit(table, schema, never_zero), screened.parcel_ids.gather(usable)
+        rows = replace(encoder.transform(table), time=time)
+        order, parcel = number_parcels(ids, rows, screened.target[usable])
+        rows = replace(rows.take(order), parcel=parcel)
+        in_order = bool(ids.count()) and _ids_run_along_streets(rows, schema)
+        index = ParcelIndex.fit(ids, rows)
+        preprocessor = Preprocessor(
+            schema, encoder, index, long_form, screened.where, timing, in_order
+        )
+
+        used = usable[order]
+        rows = preprocessor.transform(table[order], parcel=parcel, time=rows.time).rows
+        answers = {meaning: values[used] for meaning, values in screened.parts.items()}
+        return cls(
+            screened, preprocessor, used, replace(rows, answers=answers), screened.target[used]
+        )
+
+    @property
+    def schema(self) -> Schema:
+        return self.screened.schema
+
+    @property
+    def config(self) -> Config:
+        return self.screened.config
+
+    @property
+    def scale(self) -> TargetTransform:
+        return TargetTransform.of(self.price)
+
+    @property
+    def described(self) -> Dataset:
+        """The rows with only the user's own columns."""
+        return self.rows.without([ORDER])
+
+
+def _ids_run_along_streets(rows: Dataset, schema: Schema) -> bool:
+    """Whether parcels with neighbouring ids had alike values last year, as in a map book."""
+    if not (name := schema.meaning(Meaning.LAST_VALUE)):
+        return False
+    last = rows.features[name].values[np.unique(rows.parcel, return_index=True)[1]]
+    logs = np.log(last[last > 0])
+    return len(logs) > 50 and bool(np.mean(np.diff(logs) ** 2) < 1.6 * logs.var())

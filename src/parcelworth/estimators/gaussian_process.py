@@ -1,0 +1,224 @@
+"""The exact Gaussian process: the strongest single model on a few thousand sales or fewer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from parcelworth.dataset.dataset import MAP, TIME, Array, Dataset, Reasons, batches, learned
+from parcelworth.estimators.base import Estimator, adam, path_reasons
+from parcelworth.estimators.hedonic_basis import MOST_LEVELS
+
+BLOCK = 700  # sales in each step of learning the scales
+SHRINKAGE = 3.0  # how firmly each column's settings are drawn toward the others'
+MAP_RANGES = (0.03, 0.3)  # starting ranges, in standard deviations of the coordinates
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Scores, one-hot levels, time and the map, with the feature that owns each column."""
+
+    numbers: list[str]
+    levels: dict[str, Array]
+    time: tuple[float, float] | None  # centre and spread
+    map_scale: float | None
+
+    @classmethod
+    def fit(cls, rows: Dataset) -> "Inputs":
+        numbers = [name for name in rows.scored if not rows.features[name].levels]
+        levels = {}
+        for name in rows.categories:
+            counts = np.bincount(rows.features[name].values)
+            common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+            if len(codes := common[counts[common] > 1]) > 1:
+                levels[name] = codes
+        time = None if rows.time is None else (rows.time.mean(), rows.time.std() + 0.1)
+        located = np.zeros(0) if rows.xy is None else rows.xy[~np.isnan(rows.xy)]
+        return cls(numbers, levels, time, float(located.std()) + 1e-9 if len(located) else None)
+
+    @property
+    def owners(self) -> list[str]:
+        owners = [*self.numbers, *(name for name, codes in self.levels.items() for _ in codes)]
+        return owners + [TIME] * bool(self.time) + [MAP] * (2 * bool(self.map_scale))
+
+    def __call__(self, rows: Dataset) -> Array:
+        blocks = [rows.scores(self.numbers)]
+        blocks += [rows.features[k].values[:, None] == codes for k, codes in self.levels.items()]
+        if self.time and rows.time is not None:
+            blocks.append(np.clip((rows.time[:, None] - self.time[0]) / self.time[1], -2, 2))
+        if self.map_scale and rows.xy is not None:
+            blocks.append(np.clip(np.nan_to_num(rows.xy) / self.map_scale, -6, 6))
+        return np.concatenate(blocks, axis=1)
+
+
+@dataclass
+class GaussianProcess(Estimator):
+    """Linear plus Matérn plus a map, with a scale for each column and outliers down-weighted."""
+
+    steps: int = 45
+    inputs_: Inputs = learned()
+    centre_: Array = learned()
+    mean_: float = learned()
+    line_: Array = learned()  # the linear part's coefficients
+    scales_: Array = learned()
+    sales_: Array = learned()  # centred inputs
+    sites_: Array | None = learned()
+    dual_: Array = learned()  # each sale's coefficient
+    sizes_: Array = learned()  # of the Matérn part, then of each range on the map
+    ranges_: Array = learned()
+
+    def fit(self, rows: Dataset, residual: Array) -> None:
+        self.inputs_ = Inputs.fit(rows)
+        inputs = self.inputs_(rows)
+        self.centre_, self.mean_ = inputs.mean(axis=0), float(residual.mean())
+        self.sales_, self.sites_ = (inputs - self.centre_).astype(np.float32), self._sites(rows)
+        spread = residual.std() + 1e-9
+        target = ((residual - self.mean_) / spread).astype(np.float32)
+        _, owner = np.unique(self.inputs_.owners, return_inverse=True)
+        likelihood = _MarginalLikelihood(self.sales_, self.sites_, target, owner)
+        settings = likelihood.unpack(
+            adam(likelihood.slope, likelihood.start, self.steps, rate=0.15)
+        )
+        everyone = np.arange(len(rows))
+        likelihood.solve(settings, everyone)  # once more, to judge every sale's trust on all others
+        dual = likelihood.solve(settings, everyone).dual.astype(np.float64) * spread
+        self.line_ = settings.slopes**2 * (dual @ self.sales_)
+        self.dual_, self.scales_ = dual, settings.scales
+        self.sizes_, self.ranges_ = settings.sizes, settings.ranges
+
+    def predict(self, rows: Dataset) -> Array:
+        points = self.inputs_(rows) - self.centre_
+        return self.mean_ + points @ self.line_ + self._curved(points) + self._mapped(rows)
+
+    def reasons(self, rows: Dataset, exact: bool) -> Reasons:
+        points = self.inputs_(rows) - self.centre_
+        bends = path_reasons(self._curved, self._slope, points, 0 * self.centre_, exact)
+        amounts = np.column_stack([points * self.line_ + bends, self._mapped(rows)])
+        return rows.credit([*self.inputs_.owners, MAP], amounts)
+
+    def _sites(self, rows: Dataset) -> Array | None:
+        scale = self.inputs_.map_scale
+        return rows.xy / scale if scale and rows.xy is not None else None
+
+    def _curved(self, points: Array) -> Array:
+        sales = self.sales_ * self.scales_.astype(np.float64)
+        parts = (points[part] * self.scales_ for part in batches(len(points), 256))
+        gaps = (_distances(part, sales) for part in parts)
+        return self.sizes_[0] * np.concatenate([(1 + r) * np.exp(-r) @ self.dual_ for r in gaps])
+
+    def _slope(self, points: Array) -> Array:
+        sales = self.sales_ * self.scales_.astype(np.float64)
+        here = points * self.scales_
+        nearness = np.exp(-_distances(here, sales)) * self.dual_
+        toward = nearness @ sales - nearness.sum(axis=1, keepdims=True) * here
+        return self.sizes_[0] * toward * self.scales_
+
+    def _mapped(self, rows: Dataset) -> Array:
+        sites, total = self._sites(rows), np.zeros(len(rows))
+        if sites is not None and self.sites_ is not None:
+            for part in batches(len(rows), 256):
+                gaps = _map_distances(sites[part], self.sites_)
+                for size, reach in zip(self.sizes_[1:], self.ranges_, strict=True):
+                    total[part] += size * np.exp(-gaps / reach) @ self.dual_
+        return total
+
+
+@dataclass(frozen=True)
+class _Settings:
+    slopes: Array  # prior deviation of each column's linear effect
+    scales: Array
+    sizes: Array
+    ranges: Array
+    noise: float
+
+
+@dataclass(frozen=True)
+class _Solution:
+    inverse: Array
+    dual: Array
+    gaps: Array
+    fading: Array
+    maps: list[tuple[Array, Array]]  # for each range: distance in ranges, and covariance
+    noise: Array
+
+
+class _MarginalLikelihood:
+    """The marginal likelihood of the settings, on a random block of sales at each step."""
+
+    def __init__(self, points: Array, sites: Array | None, target: Array, owner: Array) -> None:
+        self.points, self.sites, self.target, self.owner = points, sites, target, owner
+        self.robust_weight = np.ones(len(target), np.float32)
+        self.count = owner.max(initial=-1) + 1
+        self.rng = np.random.default_rng(0)
+        each = np.full(self.count, 1 / np.sqrt(self.count + 1))
+        rest = [0.3, 0.03, 0.05, *MAP_RANGES, 0.08]
+        self.start = np.log(np.concatenate([0.4 * each, 0.8 * each, rest]))
+
+    def unpack(self, packed: Array) -> _Settings:
+        values = np.exp(packed).astype(np.float32)
+        slopes, scales, sizes, ranges, noise = np.split(values, [self.count, -6, -3, -1])
+        return _Settings(slopes[self.owner], scales[self.owner], sizes, ranges, noise[0] + 2e-4)
+
+    def solve(self, settings: _Settings, block: Array) -> _Solution:
+        points = self.points[block]
+        scaled, line = points * settings.scales, points * settings.slopes
+        gaps = _distances(scaled, scaled)
+        fading = settings.sizes[0] * np.exp(-np.minimum(gaps, 30))
+        covariance = line @ line.T + (1 + gaps) * fading
+        maps = []
+        if self.sites is not None:
+            apart = _map_distances(self.sites[block], self.sites[block]).astype(np.float32)
+            np.fill_diagonal(apart, 0)
+            for size, reach in zip(settings.sizes[1:], settings.ranges, strict=True):
+                far = np.minimum(apart / reach, 30)
+                maps.append((far, size * np.exp(-far)))
+                covariance += maps[-1][1]
+        noise = settings.noise / self.robust_weight[block]
+        covariance[np.diag_indices(len(block))] += noise
+        inverse = _inverse(covariance)
+        dual = inverse @ self.target[block]
+        # Student-t noise: the expected square of each sale's error sets its weight.
+        square = (noise * dual) ** 2 + noise - noise**2 * np.diag(inverse)
+        self.robust_weight[block] = 5 / (4 + square / settings.noise)
+        return _Solution(inverse, dual, gaps, fading, maps, noise)
+
+    def slope(self, packed: Array) -> Array:
+        settings, block = self.unpack(packed), self.rng.permutation(len(self.target))[:BLOCK]
+        found, points = self.solve(settings, block), self.points[block]
+        by_entry = (found.inverse - np.outer(found.dual, found.dual)) / 2
+        by_slope = 2 * settings.slopes**2 * (points * (by_entry @ points)).sum(axis=0)
+        faded = by_entry * found.fading
+        spread = points * (faded.sum(axis=1)[:, None] * points - faded @ points)
+        by_scale = -2 * settings.scales**2 * spread.sum(axis=0)
+        rest = np.zeros(6)
+        rest[0], rest[5] = np.vdot(faded, 1 + found.gaps), np.diag(by_entry) @ found.noise
+        for j, (far, covariance) in enumerate(found.maps):
+            rest[1 + j], rest[3 + j] = (
+                np.vdot(by_entry, covariance),
+                np.vdot(by_entry, covariance * far),
+            )
+        by_owner = [np.bincount(self.owner, by, self.count) for by in (by_slope, by_scale)]
+        slopes, scales, others = np.split(packed - self.start, [self.count, -6])
+        prior = np.concatenate([slopes - slopes.mean(), scales - scales.mean(), others / 2])
+        return np.concatenate([*by_owner, rest]) * len(self.target) / len(block) + SHRINKAGE * prior
+
+
+def _inverse(covariance: Array) -> Array:
+    """By Cholesky's factors, in a third of the time that a general inverse takes."""
+    from scipy.linalg import cholesky
+    from scipy.linalg.lapack import dpotri
+
+    upper = dpotri(cholesky(covariance.astype(np.float64), check_finite=False), overwrite_c=True)[0]
+    upper = upper.astype(np.float32)
+    return np.ascontiguousarray(upper + np.triu(upper, 1).T)
+
+
+def _distances(a: Array, b: Array) -> Array:
+    squares = a @ (-2 * b.T)
+    squares += (a * a).sum(axis=1)[:, None]
+    squares += (b * b).sum(axis=1)
+    return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
+
+
+def _map_distances(a: Array, b: Array) -> Array:
+    """A property without coordinates is far from every other."""
+    return np.nan_to_num(_distances(a, b), nan=1e3, copy=False)

@@ -1,0 +1,153 @@
+"""The hedonic model: log price as a sum of splines, levels, a smooth map and a market index.
+
+It comes first, since it finds the smooth structure that trees and neighbours would only blur.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from parcelworth.dataset.dataset import (
+    MARKET,
+    TIME,
+    Array,
+    Dataset,
+    Reasons,
+    batches,
+    learned,
+    number,
+    sample,
+)
+from parcelworth.estimators.base import Estimator, outlier_weights
+from parcelworth.estimators.hedonic_basis import Basis
+from parcelworth.estimators.market_index import MarketIndex, fit_index
+
+BATCH = 4096
+LEVEL = "(trend value)"
+
+
+@dataclass
+class HedonicModel(Estimator):
+    """Ridge regression with an empirical Bayes penalty for each block of columns.
+
+    It also tells later steps what it found: each feature gets a weight, and each category a
+    score, which is its effect on value.
+    """
+
+    basis_: Basis = learned()
+    owners_: list[str] = learned()
+    coefficients_: Array = learned()  # (design columns, owners): an owner is a feature
+    centres_: Array = learned()  # each owner's mean effect
+    spreads_: Array = learned()
+    typical_: float = learned()
+    index_: MarketIndex | None = learned()
+
+    def fit_transform(self, rows: Dataset, y: Array) -> Dataset:
+        left_out = self.fit(rows, y - rows.estimate(self.on))
+        return self._described(self.corrected(rows, left_out), self._effects(rows))
+
+    def transform(self, rows: Dataset) -> Dataset:
+        effects = self._effects(rows)
+        return self._described(self.corrected(rows, self.typical_ + effects.sum(axis=1)), effects)
+
+    def fit(self, rows: Dataset, residual: Array) -> Array:
+        self.basis_ = Basis.fit(rows, residual)
+        blocks = list(self.basis_.blocks(rows.take(slice(1))))
+        block_of = np.repeat(np.arange(len(blocks)), [b.columns.shape[1] for b in blocks])
+        kinds = np.array([block.kind for block in blocks], str)
+        design = np.empty((len(rows), len(block_of)), np.float32)
+        for part in batches(len(rows), BATCH):
+            design[part] = self._design(rows.take(part))
+        means = design.mean(axis=0, dtype=np.float64)
+        design -= means.astype(np.float32)
+        self.typical_ = float(residual.mean())
+        target = residual - self.typical_
+
+        # A first fit on a sample finds the outliers, which then count for less.
+        some = sample(len(rows), 20_000)
+        first_fit = _fit_ridge(design[some], target[some], np.ones(len(some)), block_of, kinds)[0]
+        weight = np.minimum(outlier_weights(target - design @ first_fit.astype(np.float32), 8), 1)
+        shift = np.average(target - design @ first_fit.astype(np.float32), weights=weight)
+        self.typical_ += float(shift)
+        target -= shift
+        beta, root = _fit_ridge(design, target, weight, block_of, kinds)
+        error = target - design @ beta.astype(np.float32)
+        leverage = weight * np.concatenate(
+            [((design[part] @ root) ** 2).sum(axis=1) for part in batches(len(rows), BATCH)]
+        )
+        left_out = residual - error / (1 - np.minimum(leverage, 0.9))
+
+        self.index_ = None
+        if rows.time is not None and (timed := kinds[block_of] == "index").any():
+            stepped_index = design[:, timed] @ beta[timed]
+            index = fit_index(rows.time, error + stepped_index, weight)
+            self.index_ = replace(index, levels=index.levels - index(rows.time).mean())
+            left_out += self.index_(rows.time) - stepped_index
+            beta[timed] = 0
+
+        self.owners_ = list(dict.fromkeys(block.owner for block in blocks))
+        owner_of = np.array([self.owners_.index(block.owner) for block in blocks], int)[block_of]
+        self.coefficients_ = beta[:, None] * (owner_of[:, None] == np.arange(len(self.owners_)))
+        self.centres_ = means @ self.coefficients_
+        self.spreads_ = (design[some] @ self.coefficients_).std(axis=0)
+        return left_out
+
+    def predict(self, rows: Dataset) -> Array:
+        return self.typical_ + self._effects(rows).sum(axis=1)
+
+    def reasons(self, rows: Dataset, exact: bool) -> Reasons:
+        return rows.credit(self.owners_, self._effects(rows))
+
+    def _design(self, rows: Dataset) -> Array:
+        blocks = (block.columns for block in self.basis_.blocks(rows))
+        return np.concatenate([np.empty((len(rows), 0)), *blocks], axis=1, dtype=np.float32)
+
+    def _effects(self, rows: Dataset) -> Array:
+        parts = [rows] if len(rows) <= BATCH else map(rows.take, batches(len(rows), BATCH))
+        effects = np.concatenate([self._design(part) @ self.coefficients_ for part in parts])
+        if self.index_ and rows.time is not None:
+            effects[:, self.owners_.index(TIME)] += self.index_(rows.time)
+        return effects - self.centres_
+
+    def _described(self, rows: Dataset, effects: Array) -> Dataset:
+        features = {}
+        for name, effect, spread in zip(self.owners_, effects.T, self.spreads_, strict=True):
+            if feature := rows.features.get(name):
+                own = (effect / (spread + 1e-9)).astype(np.float32)
+                score = own if feature.levels else feature.score
+                features[name] = replace(feature, score=score, weight=float(spread))
+        market = self.index_(rows.time) if self.index_ and rows.time is not None else np.zeros(1)
+        features[LEVEL] = number(effects.sum(axis=1) - market)
+        return rows.with_features(features).with_estimate(MARKET, market + np.zeros(len(rows)))
+
+
+def _fit_ridge(
+    design: Array, target: Array, weight: Array, block_of: Array, kinds: Array
+) -> tuple[Array, Array]:
+    """Coefficients, and a square root of the inverse of the penalised Gram matrix.
+
+    Each block's prior variance follows MacKay's evidence updates. Blocks of one kind lend each
+    other a little strength, so that few sales still give steady penalties.
+    """
+    size = len(block_of)
+    gram, moment = np.zeros((size, size)), np.zeros(size)
+    for part in batches(len(target), BATCH):
+        root = np.sqrt(weight[part])
+        scaled = design[part] * root[:, None].astype(np.float32)
+        gram += scaled.T @ scaled
+        moment += (target[part] * root) @ scaled
+    total = weight @ target**2 + 1e-12
+    kind_of = np.unique(kinds, return_inverse=True)[1]
+    penalty, lent = np.full(len(kinds), 10.0), 0.3 + 400 / len(target)
+    for _ in range(8):
+        inverse = np.linalg.inv(gram + np.diag(penalty[block_of]))
+        beta = inverse @ moment
+        freedom = np.bincount(block_of, 1 - penalty[block_of] * np.diag(inverse), len(kinds))
+        energy = np.bincount(block_of, beta**2, len(kinds))
+        unexplained = max(total - 2 * beta @ moment + beta @ gram @ beta, total * 1e-6)
+        noise = unexplained / max(weight.sum() - freedom.sum(), 1)
+        pooled = np.bincount(kind_of, energy) / (np.bincount(kind_of, freedom) + 1e-9)
+        variance = (energy + lent * pooled[kind_of]) / (freedom + lent)
+        penalty = np.clip(noise / (variance + 1e-15), 0.01 + len(target) * 1e-6, 1e7)
+    root = np.linalg.inv(np.linalg.cholesky(gram + np.diag(penalty[block_of]))).T
+    return root @ (root.T @ moment), root.astype(np.float32)

@@ -1,0 +1,137 @@
+"""The hedonic model's design matrix, in blocks that each get a penalty of their own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from parcelworth.dataset.dataset import MAP, TIME, Array, Dataset, sample
+
+MOST_LEVELS = 120  # a category with more is left to the place effects
+MOST_SEGMENTS = 30
+MOST_CURVES = 50  # the fit costs the cube of its columns
+KNOTS = 7
+SALES_FOR_LOCAL_TRENDS = 2000
+
+
+class Block(NamedTuple):
+    kind: str
+    owner: str  # the feature, or reason, that it is credited to
+    columns: Array
+
+
+@dataclass(frozen=True)
+class RadialBasis:
+    """Radial basis functions at k-means centres, narrower where sales are dense."""
+
+    centres: Array
+    widths: Array
+
+    @classmethod
+    def fit(cls, xy: Array, count: int) -> "RadialBasis":
+        from scipy.cluster.vq import kmeans
+
+        points = xy[~np.isnan(xy[:, 0])]
+        points = points[sample(len(points), 5000)]
+        sites = np.unique(points, axis=0)
+        start = sites[sample(len(sites), count)]
+        centres = kmeans(points, start, thresh=np.ptp(points) * 1e-4)[0]
+        gaps = np.sort(np.linalg.norm(centres[:, None] - centres, axis=2), axis=1)
+        return cls(centres, gaps[:, min(2, len(centres) - 1)] + 1e-6)
+
+    def __call__(self, xy: Array) -> Array:
+        east, north = (xy.T[:, :, None] - self.centres.T[:, None]).astype(np.float32)
+        squared = (east * east + north * north) / self.widths.astype(np.float32) ** 2
+        return np.nan_to_num(np.exp(-np.minimum(squared, 40)), copy=False)
+
+
+@dataclass(frozen=True)
+class Basis:
+    knots: dict[str, Array]  # for each number
+    blanks: list[str]  # numbers that are sometimes blank
+    levels: dict[str, Array]  # for each category, the codes that get a column
+    fine: RadialBasis | None
+    coarse: RadialBasis | None
+    months: Array | None  # knots in time
+    segments: dict[str, Array]  # those with a trend of their own, and each one's share of sales
+
+    @classmethod
+    def fit(cls, rows: Dataset, target: Array) -> "Basis":
+        numbers = [name for name in rows.numbers if rows.features[name].score is not None]
+        cuts = np.linspace(0.01, 0.99, KNOTS)
+        curved = _most_related(rows, numbers, target)
+        knots = {
+            name: np.unique(np.quantile(rows.scores([name]), cuts if name in curved else 0.5))
+            for name in numbers
+        }
+        blanks = [name for name in curved if np.isnan(rows.features[name].values).sum() > 2]
+        levels = {
+            name: np.flatnonzero(np.bincount(rows.features[name].values) > 1)
+            for name in rows.categories
+            if rows.features[name].levels <= MOST_LEVELS
+        }
+        fine = coarse = months = None
+        if rows.xy is not None and (located := np.count_nonzero(~np.isnan(rows.xy[:, 0]))) > 20:
+            fine = RadialBasis.fit(rows.xy, int(np.clip(located / 12, 8, 120)))
+            coarse = RadialBasis.fit(rows.xy, int(np.clip(located / 40, 3, 16)))
+        if rows.time is not None and (span := np.ptp(rows.time)) > 0:
+            count = int(np.clip(min(6 * span, len(rows) / 150), 2, 24))
+            months = np.linspace(rows.time.min(), rows.time.max(), count)
+        basis = cls(knots, blanks, levels, fine, coarse, months, {})
+        if len(rows) > SALES_FOR_LOCAL_TRENDS:
+            # Places may have their own trend; so may categories, when there are few of them.
+            for name, columns in basis._groups(rows.take(sample(len(rows), 20_000))).items():
+                is_place = name == MAP or rows.features[name].is_place
+                if columns.shape[1] <= MOST_SEGMENTS and (is_place or len(levels) <= 8):
+                    basis.segments[name] = columns.mean(axis=0, dtype=np.float32)
+        return basis
+
+    def blocks(self, rows: Dataset) -> Iterator[Block]:
+        for name, knots in self.knots.items():
+            score = rows.scores([name], np.float32)
+            yield Block("line", name, score)
+            if len(knots) > 2:
+                yield Block("bend", name, _linear_splines(score[:, 0], knots))
+        for name in self.blanks:
+            yield Block("level", name, np.isnan(rows.features[name].values)[:, None])
+        groups = self._groups(rows)
+        for name, columns in groups.items():
+            yield Block("map" if name == MAP else "level", name, columns)
+        if self.fine and rows.xy is not None:
+            yield Block("map", MAP, self.fine(rows.xy))
+        if self.months is not None and rows.time is not None:
+            yield Block("index", TIME, _linear_splines(rows.time, self.months))
+            # Local trends average to nothing, leaving the whole market's move to the index. They
+            # stop at the last sale: only the index is forecast.
+            along = np.interp(rows.time, self.months[[0, -1]], [-1, 1]).astype(np.float32)
+            for name, shares in self.segments.items():
+                yield Block("local", TIME, (groups[name] - shares) * along[:, None])
+
+    def _groups(self, rows: Dataset) -> dict[str, Array]:
+        """A column for each level of each category, and for each broad part of the map."""
+        groups = {
+            name: rows.features[name].values[:, None] == codes
+            for name, codes in self.levels.items()
+            if len(codes) > 1
+        }
+        if self.coarse and rows.xy is not None:
+            groups[MAP] = self.coarse(rows.xy)
+        return groups
+
+
+def _most_related(rows: Dataset, numbers: list[str], target: Array) -> list[str]:
+    """Of many numbers, those most related to the target. The rest get only a straight line."""
+    if len(numbers) <= MOST_CURVES:
+        return numbers
+    some = sample(len(rows), 20_000)
+    scores, centred = rows.take(some).scores(numbers), target[some] - target[some].mean()
+    shapes = (scores, np.abs(scores))
+    strength = sum((centred @ shape / (shape.std(axis=0) + 1e-9)) ** 2 for shape in shapes)
+    return [numbers[j] for j in np.sort(np.argsort(-strength, kind="stable")[:MOST_CURVES])]
+
+
+def _linear_splines(values: Array, knots: Array) -> Array:
+    """A linear B-spline basis, level beyond the end knots. Shape (rows, knots)."""
+    position = np.interp(values, knots, np.arange(len(knots))).astype(np.float32)
+    return np.maximum(1 - np.abs(position[:, None] - np.arange(len(knots), dtype=np.float32)), 0)

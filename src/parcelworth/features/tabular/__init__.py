@@ -1,1 +1,0 @@
-"""The feature steps of named recipes. Each passes over a name that the table lacks."""

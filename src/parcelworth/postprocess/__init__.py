@@ -1,0 +1,1 @@
+"""How an estimate becomes a final value, range and flags. `steps.py` has the list."""

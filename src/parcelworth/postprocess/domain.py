@@ -1,0 +1,162 @@
+"""The applicability domain: where a property lies beyond what the training rows can vouch for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from parcelworth.dataset.dataset import LOCATION, Array, Dataset, sample
+from parcelworth.dataset.training_set import TrainingSet
+from parcelworth.estimators.kriging import REACH
+from parcelworth.postprocess.appraisal import Appraisal
+
+FEW_COMPARABLES = "few comparables"
+OUTSIDE = "outside the training range"
+UNSEEN = "unseen category"
+MISSING = "key field missing"
+ALL_BLANK = "not valued: every column is blank"
+
+
+def _asinh(values: Array) -> Array:
+    return np.arcsinh(values.astype(np.float64))
+
+
+@dataclass(frozen=True)
+class ApplicabilityDomain:
+    names: list[str]
+    importance: Array  # for each name: the deviation of its effect on log value
+    blank_shares: Array
+    low: Array  # for numbers, on a squashed scale; NaN for categories
+    high: Array
+    spread: Array
+    unseen: Array  # for categories, the code of a new level; NaN for numbers
+    location: float  # its importance
+    box: Array | None  # corners of the map
+    unmapped: float  # the share of training rows without coordinates
+    remote_distance: float  # a distance to the neighbours that few training sales exceed
+    place: str | None  # the finest place that usually has several sales
+    place_counts: Array
+    period: tuple[float, float] | None
+    key_importance: float = 0.04  # a column that moves log value by this much is a key field
+    least_importance: float = 0.004  # and one that moves it less does not matter
+    rare_blanks: float = 0.01  # where they were commoner, the calibration has allowed for them
+    usual_blanks: float = 0.2  # these are normal for some kind of property, and are not flagged
+    far: float = 0.3  # standard deviations past the smallest or largest training figure
+    fewest_in_place: int = 3
+    farthest_forecast: float = 2.0  # years
+
+    @classmethod
+    def fit(
+        cls, training: TrainingSet, diagnostics: Dataset, importance: dict[str, float]
+    ) -> "ApplicabilityDomain":
+        rows, schema = training.described, training.schema
+        earlier = {name for years in schema.series.values() for name in list(years.values())[:-1]}
+        names = [name for name in rows.features if name not in earlier]
+        features = [rows.features[name] for name in names]
+        some = sample(len(rows), 20_000)
+        ranges = np.full((len(names), 3), np.nan)
+        for limits, feature in zip(ranges, features, strict=True):
+            if not feature.levels and (known := ~np.isnan(feature.values[some])).any():
+                ends = _asinh(np.array([np.nanmin(feature.values), np.nanmax(feature.values)]))
+                limits[:] = *ends, _asinh(feature.values[some][known]).std() + 1e-9
+        blank = [f.values == 0 if f.levels else np.isnan(f.values) for f in features]
+        place = rows.telling_place
+        counts = np.zeros(0, int)
+        if place:
+            counts = np.bincount(rows.features[place].values, minlength=rows.features[place].levels)
+        reach = (
+            diagnostics.features[REACH].values
+            if REACH in diagnostics.features
+            else np.full(1, np.inf)
+        )
+        return cls(
+            names=names,
+            importance=np.array([importance.get(f.sources[0], 0.0) for f in features]),
+            blank_shares=np.array([mask.mean() for mask in blank]),
+            low=ranges[:, 0],
+            high=ranges[:, 1],
+            spread=ranges[:, 2],
+            unseen=np.array([f.levels - 1 if f.levels else np.nan for f in features]),
+            location=importance.get(LOCATION, 0.0),
+            box=None
+            if rows.xy is None
+            else np.array([np.nanmin(rows.xy, 0), np.nanmax(rows.xy, 0)]),
+            unmapped=1.0 if rows.xy is None else float(np.isnan(rows.xy[:, 0]).mean()),
+            remote_distance=float(np.nanquantile(reach, 0.99, method="lower")),
+            place=place,
+            place_counts=counts,
+            period=None if rows.time is None else (float(rows.time.min()), float(rows.time.max())),
+        )
+
+    def apply(self, appraisal: Appraisal) -> None:
+        rows, diagnostics, rename = (
+            appraisal.rows,
+            appraisal.prediction.diagnostics,
+            appraisal.users_name,
+        )
+        values = rows.matrix(self.names, np.float64)
+        blank = np.isnan(values) | ((values == 0) & (self.unseen > 0))
+        located = np.zeros(len(rows), bool) if rows.xy is None else ~np.isnan(rows.xy[:, 0])
+        variance, found = np.zeros(len(rows)), dict[int, dict[str, list[str]]]()
+        for flag, name, where, added in self._checks(rows, diagnostics, values, blank, located):
+            variance += np.where(where, added, 0.0)
+            for row in np.flatnonzero(where).tolist():
+                found.setdefault(row, {}).setdefault(flag, []).extend(
+                    [rename(name)] if name else []
+                )
+        for row, kinds in found.items():
+            appraisal.flags[row] = [f"{k}: {', '.join(v)}" if v else k for k, v in kinds.items()]
+        empty = blank.all(axis=1) & ~located & bool(self.names or self.box is not None)
+        if empty.any():  # a roll's earlier years may yet say something
+            empty &= np.isnan(rows.matrix(rows.numbers)).all(axis=1)
+        appraisal.variance = appraisal.variance + np.minimum(variance, 1.0)
+        appraisal.withhold(empty, ALL_BLANK)
+
+    def _checks(
+        self, rows: Dataset, diagnostics: Dataset, values: Array, blank: Array, located: Array
+    ) -> Iterator[tuple[str, str, Array, Array | float]]:
+        if REACH in diagnostics.features:
+            yield (
+                FEW_COMPARABLES,
+                "",
+                diagnostics.features[REACH].values > self.remote_distance,
+                0.0,
+            )
+        elif self.place:
+            count = self.place_counts[rows.features[self.place].values]
+            yield FEW_COMPARABLES, "", count < self.fewest_in_place, 0.0
+
+        scaled, matters = _asinh(values), self.importance > self.least_importance
+        excess = np.maximum(scaled - self.high, self.low - scaled) / self.spread
+        outside = (excess > self.far) & (matters | (excess > 10 * self.far))
+        for j in np.flatnonzero(outside.any(axis=0)):
+            added = (excess[:, j] * max(self.importance[j], 0.01)) ** 2
+            yield OUTSIDE, self.names[j], outside[:, j], added
+        if self.box is not None and rows.xy is not None:
+            beyond = np.maximum(rows.xy - self.box[1], self.box[0] - rows.xy).max(axis=1)
+            beyond /= np.ptp(self.box, axis=0).max() + 1e-9
+            yield OUTSIDE, LOCATION, beyond > 0.05, (self.location + 0.1) ** 2 * 5 * beyond
+            yield (
+                MISSING,
+                "coordinates",
+                ~located,
+                (self.location / 2) ** 2 * (self.unmapped < self.rare_blanks),
+            )
+        if self.period and rows.time is not None:
+            early = self.period[0] - rows.time
+            odd = (early > 0.25) | (rows.time > self.period[1] + self.farthest_forecast)
+            yield OUTSIDE, "date", odd, (0.05 * np.maximum(early, 0)) ** 2
+
+        is_place = np.array([rows.features[name].is_place for name in self.names], bool)
+        redundant = is_place & (located[:, None] | (np.array(self.names) != self.place))
+        unseen = (values == self.unseen) & matters & ~redundant
+        for column, name, counts in zip(unseen.T, self.names, matters, strict=True):
+            if counts and (words := rows.features[name].unseen) is not None:
+                column[:] = words
+        for j in np.flatnonzero(unseen.any(axis=0)):
+            yield UNSEEN, self.names[j], unseen[:, j], (self.importance[j] / (1 + is_place[j])) ** 2
+        absent = blank & ~unseen & ~redundant & (self.blank_shares < self.usual_blanks)
+        for j in np.flatnonzero(absent.any(axis=0)):
+            added = self.importance[j] ** 2 * (self.blank_shares[j] < self.rare_blanks)
+            if self.importance[j] > self.key_importance:
+                yield MISSING, self.names[j], absent[:, j], added

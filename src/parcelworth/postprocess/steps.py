@@ -1,0 +1,69 @@
+"""The steps by which an estimate becomes a final value, in order. The model stores this list."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from parcelworth.dataset.training_set import TrainingSet
+from parcelworth.estimators.roll_forward import EXPECTED, REMAINDER
+from parcelworth.postprocess.appraisal import Appraisal, PostprocessStep
+from parcelworth.postprocess.calibration import Calibration, Interval
+from parcelworth.postprocess.domain import ApplicabilityDomain
+from parcelworth.training.cross_fit import Validation
+from parcelworth.training.executor import Executor
+
+BELOW_ZERO = "the recipe gives no positive value"
+IMPOSSIBLE = "not valued: its figures are impossible"
+
+
+def fit_steps(
+    training: TrainingSet, validation: Validation, importance: dict[str, float], executor: Executor
+) -> tuple[list[PostprocessStep], Interval]:
+    """Also the ranges of `validation.errors`, each from a calibration that did not see it."""
+    domain = ApplicabilityDomain.fit(training, validation.errors.prediction.diagnostics, importance)
+    calibration, unseen = Calibration.fit(validation, executor)
+    return [
+        domain,  # flags what training cannot vouch for, and adds to its variance
+        calibration,  # gives the range and the confidence
+        Rounding(),
+        Components(),
+        SanityCheck(),
+    ], unseen
+
+
+@dataclass(frozen=True)
+class Rounding:
+    def apply(self, appraisal: Appraisal) -> None:
+        interval, rounded = appraisal.interval, appraisal.scale.rounded
+        appraisal.value = rounded(appraisal.value)
+        interval |= {"low": rounded(interval["low"]), "high": rounded(interval["high"])}
+        interval |= {"confidence": interval["confidence"].round(3), "fsd": interval["fsd"].round(4)}
+
+
+@dataclass(frozen=True)
+class Components:
+    """Land and building values that, with any remainder, add up to the total."""
+
+    def apply(self, appraisal: Appraisal) -> None:
+        rows, value, scale = appraisal.prediction.diagnostics, appraisal.value, appraisal.scale
+        if REMAINDER not in rows.features:
+            return
+        land, building, rest = rows.matrix([*EXPECTED.values(), REMAINDER], np.float64).T
+        rest = np.minimum(scale.rounded(rest, cents=False), value)
+        # Land follows its neighbours more closely than a building, so takes less of a surprise.
+        building += (value - rest - land - building) * 2 * building / (land + 2 * building + 1e-9)
+        building = np.clip(scale.rounded(building, cents=False), 0, value - rest)
+        parts = {
+            "land_value": value - rest - building,
+            "building_value": building,
+            "other_value": rest,
+        }
+        appraisal.components = {name: scale.rounded(part) for name, part in parts.items()}
+
+
+@dataclass(frozen=True)
+class SanityCheck:
+    def apply(self, appraisal: Appraisal) -> None:
+        for row in [] if appraisal.scale.logged else np.flatnonzero(appraisal.value <= 0).tolist():
+            appraisal.flags.setdefault(row, []).insert(0, BELOW_ZERO)
+        appraisal.withhold(~np.isfinite(appraisal.interval["high"]), IMPOSSIBLE)

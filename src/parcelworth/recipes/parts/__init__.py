@@ -1,0 +1,1 @@
+"""The steps of named recipes. Each passes over a name that the table lacks."""

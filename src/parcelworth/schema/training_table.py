@@ -1,0 +1,105 @@
+"""The training table, typed, with the Schema that will read later tables in the same way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from parcelworth.errors import InputError
+from parcelworth.io import ColumnFormat, Kind, apply_formats
+from parcelworth.schema.columns import FEATURES, OPTIONAL, TEXTUAL, Role
+from parcelworth.schema.config import Config
+from parcelworth.schema.infer import Inference, infer
+from parcelworth.schema.names import words
+from parcelworth.schema.profile import Profile
+from parcelworth.schema.schema import Schema, listing
+
+
+@dataclass(frozen=True)
+class TrainingTable:
+    schema: Schema
+    table: pl.DataFrame  # what `schema.read` gives for every row of the file
+    config: Config  # with every guess filled in
+    notes: list[str]  # what the user must be told
+    inference: Inference
+
+    @classmethod
+    def of(
+        cls, cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None
+    ) -> "TrainingTable":
+        """Columns that `parcels` lacks go unused."""
+        if not config.target:
+            likely = [name for name in cells.columns if words(name).has("price value assessed")]
+            hint = f" Perhaps {listing(likely)}?" if likely else ""
+            raise InputError(f"Name the column to predict, with --target or in the settings.{hint}")
+        found = infer(cells, config, parcels)
+        schema = _schema(found)
+        _check_outputs(found, schema)
+        table = schema.tidy(_typed(found, schema))
+        return cls(schema, table, _filled_in(found.config, schema), _notes(found, schema), found)
+
+
+def _schema(found: Inference) -> Schema:
+    columns = found.guess.columns
+    used = [name for name, column in columns.items() if column.role in FEATURES | OPTIONAL]
+    if not any(columns[name].role not in (Role.ID, Role.ADDRESS) for name in used):
+        raise InputError(
+            "No column is left to value the properties by. "
+            + (" ".join(found.guess.notes) or "Add one that describes them, such as floor area.")
+        )
+    pair = [c.name for c in columns.values() if c.role in (Role.LAT, Role.LON)]
+    if len(pair) == 1:
+        raise InputError(f"'{pair[0]}' is only one coordinate. Name both, with --lat and --lon.")
+    text = {name: ColumnFormat(Kind.TEXT) for name in used if columns[name].role in TEXTUAL}
+    formats = found.formats | text
+    return Schema(
+        target=found.config.target or "",
+        columns=tuple(columns.values()),
+        formats={name: formats[name] for name in used},
+        derived=found.derived.needed_for(used),
+        output_names=tuple(found.config.outputs),
+        output_derived=found.derived.needed_for(found.config.outputs),
+        in_degrees=all(_in_degrees(found.profiles[name], columns[name].role) for name in pair),
+    )
+
+
+def _in_degrees(column: Profile, role: Role) -> bool:
+    beyond = np.abs(column.known) > (90 if role == Role.LAT else 180)
+    return bool(beyond.sum() <= 0.1 * len(beyond))
+
+
+def _notes(found: Inference, schema: Schema) -> list[str]:
+    formats = {schema.target: found.formats[schema.target], **schema.formats}
+    return found.guess.notes + [
+        f"{name} holds {form.kind}s, so these count as missing: {listing([*form.strays])}."
+        for name, form in formats.items()
+        if form.strays
+    ]
+
+
+def _check_outputs(found: Inference, schema: Schema) -> None:
+    """Say now, and not after training, that an output cannot be written."""
+    blank = {schema.target, *(column.name for column in schema.named(*OPTIONAL))}
+    for name in sorted({*schema.output_names, *schema.output_derived.formats} - blank):
+        if name in found.lacking:
+            raise InputError(
+                f"The outputs need '{name}', which the parcels to value lack. "
+                "Add it to them, or change the outputs."
+            )
+
+
+def _typed(found: Inference, schema: Schema) -> pl.DataFrame:
+    """What `schema.read` gives, without typing again the columns that are typed already."""
+    changed = {n: form for n, form in schema.formats.items() if form != found.formats[n]}
+    again = apply_formats(found.cells, changed)
+    return pl.DataFrame([(again if n in changed else found.typed)[n] for n in schema.formats])
+
+
+def _filled_in(config: Config, schema: Schema) -> Config:
+    columns = [column for column in schema.columns if column.role != Role.TARGET]
+    guesses = {
+        "roles": config.roles | {column.name: column.role for column in columns},
+        "meanings": config.meanings | {c.name: c.meaning for c in columns if c.meaning},
+        "scales": config.scales | {c.name: list(c.levels) for c in columns if c.levels},
+    }
+    return config.model_copy(update=guesses)

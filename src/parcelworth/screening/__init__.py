@@ -1,0 +1,1 @@
+"""Which sales are market evidence."""

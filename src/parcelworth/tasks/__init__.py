@@ -1,0 +1,34 @@
+"""Sales, a roll and a forecast. Each knows its engine, its validation and its wording."""
+
+import polars as pl
+
+from parcelworth.dataset.training_set import TrainingSet
+from parcelworth.schema import Config, Meaning
+from parcelworth.schema.arrangement import arrange, shifted, wide
+from parcelworth.schema.training_table import TrainingTable
+from parcelworth.screening.screen import screen
+from parcelworth.tasks.forecast import Forecast
+from parcelworth.tasks.roll import Roll
+from parcelworth.tasks.sales import Sales
+from parcelworth.tasks.task import Task
+
+TASKS: dict[str, Task] = {task.name: task for task in (Sales(), Roll(), Forecast())}
+
+
+def prepare(
+    cells: pl.DataFrame, config: Config, parcels: pl.DataFrame | None = None
+) -> tuple[Task, TrainingSet]:
+    """The task that a table poses, and the rows to learn it from. Only here is the kind decided.
+
+    Columns that `parcels` lacks go unused.
+    """
+    arranged = arrange(cells, config)
+    if parcels is not None or arranged.years_ahead:
+        parcels = arranged.cells if parcels is None else wide(parcels, arranged.long_form)
+        parcels = shifted(parcels, -arranged.years_ahead)
+    table = TrainingTable.of(
+        arranged.cells, config.model_copy(update={"target": arranged.learned}), parcels
+    )
+    has_history = table.schema.meaning(Meaning.LAST_VALUE) is not None
+    task = Forecast() if arranged.years_ahead else Roll() if has_history else Sales()
+    return task, task.training_set(screen(table, task.screening_rules), arranged)

@@ -1,0 +1,71 @@
+"""Valuing from sales: smooth structure first, then the neighbouring sales, then trees."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from parcelworth.dataset.dataset import MARKET, Array, Step
+from parcelworth.dataset.encoder import dates, years
+from parcelworth.dataset.preprocessor import Timing
+from parcelworth.dataset.training_set import TrainingSet
+from parcelworth.estimators.formula import SymbolicRegression
+from parcelworth.estimators.gaussian_process import GaussianProcess
+from parcelworth.estimators.hedonic import HedonicModel
+from parcelworth.estimators.kriging import SUMMARIES, Kriging
+from parcelworth.estimators.place_effects import PlaceEffects
+from parcelworth.features.property import Totals, TreeFeatures
+from parcelworth.features.standardizer import Standardizer
+from parcelworth.schema import Meaning
+from parcelworth.screening.rules import SALE_RULES
+from parcelworth.screening.screen import ScreenedTable
+from parcelworth.tasks.task import Task, Wording
+from parcelworth.training import presets
+from parcelworth.training.blend import stack
+from parcelworth.training.recipe import Recipe, estimator_names
+
+
+@dataclass(frozen=True)
+class Sales(Task):
+    name = "sales"
+    wording = Wording()
+    screening_rules = SALE_RULES
+    never_zero = (Meaning.YEAR_BUILT, Meaning.AREA, Meaning.LOT)
+
+    def timing(self, screened: ScreenedTable) -> tuple[Array | None, Timing]:
+        sold, config = screened.schema.sale_dates(screened.table), screened.config
+        if sold is None or np.isnan(time := years(sold)[screened.usable]).all():
+            return super().timing(screened)
+        time = np.nan_to_num(time, nan=np.nanmedian(time))
+        as_of = config.as_of or dates(time.max(keepdims=True)).item()
+        return time, Timing(as_of, config.as_of is not None, config.own_sales)
+
+    def engine(self, training: TrainingSet, preset: presets.Preset) -> Recipe:
+        rows, scale, count = training.rows, training.scale, len(training.rows)
+        mapped = 0 if rows.xy is None else int(np.count_nonzero(~np.isnan(rows.xy[:, 0])))
+        located, large = mapped >= presets.FEWEST_LOCATED, count > preset.large_rows
+        local = "kriging" if located else "places"
+        before, after = presets.sales_trees(count, local, preset, mapped > 0.7 * count)
+
+        steps: list[Step] = [Totals(), Standardizer(), HedonicModel("trend")]
+        if count <= preset.formula_rows:
+            steps.append(SymbolicRegression("formula", MARKET, scale.unit))
+        if exact := count <= preset.exact_rows:
+            steps.append(GaussianProcess("exact process", MARKET))
+        steps += [PlaceEffects("places", "trend"), TreeFeatures(), *before]
+        if located:
+            neighbours = preset.neighbours * (3 if large else 4) // 4
+            steps.append(Kriging(local, "trend", "places", neighbours, preset.kernel_steps))
+        steps += [*after, *presets.nets(local, preset)]
+        if preset.xgboost:
+            steps.append(presets.xgboost(count, local))
+        return Recipe(
+            "default",
+            scale,
+            steps,
+            estimator_names(steps),
+            partial(stack, prior=presets.SMALL_WEIGHTS if exact else None),
+            error_features=list(SUMMARIES),
+            folds=preset.large_folds if large else preset.folds,
+            tuning=presets.tuning(count, preset),
+        )

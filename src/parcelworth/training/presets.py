@@ -1,0 +1,172 @@
+"""What each effort fits, and the default engines' constants. All were chosen on validation."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from parcelworth.dataset.dataset import MARKET
+from parcelworth.estimators.boosters import XGBoost
+from parcelworth.estimators.growth_trees import GrowthTrees
+from parcelworth.estimators.net import NeuralNet
+from parcelworth.estimators.trees import BoostedTrees
+from parcelworth.training.recipe import SearchRange, Tuning
+
+SMALL_ROWS = 3000
+LARGE_ROWS = 60_000
+FEWEST_LOCATED = 60  # sales with coordinates, for kriging
+MANY_CELLS = 2_000_000  # a roll with more gets the folds of a large table
+# What usually does best on a small table, whose own rows say little about the weights.
+SMALL_WEIGHTS = {"exact process": 0.5, "plain trees": 0.3, "trees": 0.1, "kriging": 0.1}
+
+
+@dataclass(frozen=True)
+class Preset:
+    """The defaults are the standard effort's."""
+
+    folds: int = 5
+    large_folds: int = 3
+    large_rows: float = LARGE_ROWS  # above this, kriging also has a quarter fewer neighbours
+    neighbours: int = 40
+    kernel_steps: int = 60
+    formula_rows: float = inf  # the most rows on which the formula is searched for
+    exact_rows: float = SMALL_ROWS  # and the Gaussian process fitted, which costs their cube
+    nets: int = 1
+    tree_care: int = 1  # 0 is one short run of trees, 1 the full set, 2 that at half the rate
+    lean_roll_rows: float = 100_000  # a roll with more gets one set of trees
+    xgboost: bool = False
+    trials: int = 0  # of the default engine's tuning
+    most_recipe_trials: int | None = None
+
+
+PRESETS = {
+    "quick": Preset(
+        folds=3,
+        large_folds=2,
+        neighbours=16,
+        kernel_steps=16,
+        formula_rows=SMALL_ROWS,
+        exact_rows=0,
+        nets=0,
+        tree_care=0,
+        lean_roll_rows=0,
+        most_recipe_trials=5,
+    ),
+    "standard": Preset(),
+    "best": Preset(
+        large_rows=inf,
+        neighbours=64,
+        kernel_steps=120,
+        exact_rows=2 * SMALL_ROWS,
+        nets=2,
+        tree_care=2,
+        lean_roll_rows=inf,
+        xgboost=True,
+        trials=15,
+    ),
+}
+
+
+def tree_params(count: int, rate: float) -> dict[str, Any]:
+    return {
+        "learning_rate": rate,
+        "num_leaves": int(np.clip(np.sqrt(count) / 4, 6, 63)),
+        "min_data_in_leaf": int(np.clip(count / 100, 5, 30)),
+        "feature_fraction": 0.35,
+        "bagging_fraction": 0.8,
+        "bagging_freq": 1,
+        "lambda_l2": 5.0,
+        "max_bin": 127,
+    }
+
+
+def sales_trees(
+    count: int, local: str, preset: Preset, mapped: bool
+) -> tuple[list[BoostedTrees], list[BoostedTrees]]:
+    """Trees that see only the property, and trees that also see its comparable sales."""
+    if not preset.tree_care:
+        params = tree_params(count, 0.12)
+        return [], [BoostedTrees("trees", local, params, 50, None, huber=3, most_rows=LARGE_ROWS)]
+    if count <= SMALL_ROWS:
+        # A tenth of a small table cannot say when to stop, so slow trees run for a set time.
+        slow = tree_params(count, 0.025) | {"feature_fraction": 0.25, "bagging_fraction": 0.7}
+        brisk = tree_params(count, 0.05)
+        on_formula = BoostedTrees("formula trees", "formula", brisk, 800, patience=None, huber=1.5)
+        plain = BoostedTrees("plain trees", MARKET, slow, 500, patience=None, huber=2)
+        return [on_formula, plain], [
+            BoostedTrees("trees", local, slow, 160, patience=None, huber=2)
+        ]
+    if count > preset.large_rows:
+        params, most = tree_params(count, 0.12), max(LARGE_ROWS, count // 2)
+        plain = BoostedTrees("plain trees", "trend", params, 250, most_rows=most)
+        return [plain], [BoostedTrees("trees", local, params, 150, huber=3, most_rows=most)]
+    # Set schedules scored better than early stopping, whose held-out tenth is a noisy judge.
+    care = preset.tree_care if mapped else 2  # without a map, trees do most of the work
+    haste = (3 if count > LARGE_ROWS else 1) / care
+
+    def trees(name: str, on: str, rate: float, rounds: int) -> BoostedTrees:
+        params = tree_params(count, rate * haste) | {"min_data_in_leaf": 12, "lambda_l2": 20.0}
+        return BoostedTrees(name, on, params, rounds * care, patience=None, huber=5)
+
+    plain = trees("plain trees", MARKET, 0.06, 450)
+    return [plain], [trees("trees", local, 0.03, 250), trees("level trees", MARKET, 0.04, 300)]
+
+
+def roll_trees(count: int, preset: Preset, metric: str) -> list[GrowthTrees]:
+    def trees(name: str, on: str, rounds: int, huber: float | None, **params: Any) -> GrowthTrees:
+        params = tree_params(count, 0.1) | {"max_bin": 63} | params
+        return GrowthTrees(name, on, params, rounds, None, huber, by_value=metric != "rmsle")
+
+    if count > preset.lean_roll_rows:
+        rounds, rate = (130, 0.16) if preset.tree_care else (50, 0.3)
+        return [trees("trees", "carried", rounds, 6, learning_rate=rate)]
+    # Random split points smooth over the few huge changes that every roll has.
+    random = {"extra_trees": True, "min_data_in_leaf": 5, "feature_fraction": 0.5}
+    mean = {"objective": "poisson"} if metric == "rmse" else {"learning_rate": 0.06}
+    return [
+        trees("trees", "carried", 220, 5, max_bin=127),
+        trees("peer trees", "peers", 250, 15, **random),
+        trees("mean trees", "carried", 250, None, lambda_l2=20.0, **random, **mean),
+    ]
+
+
+def forecast_trees(count: int, metric: str) -> GrowthTrees:
+    params = tree_params(count, 0.1) | {"objective": "l1"}
+    return GrowthTrees("trees", "carried", params, rounds=150, by_value=metric != "rmsle")
+
+
+def nets(on: str, preset: Preset) -> list[NeuralNet]:
+    wide = NeuralNet("wide net", on, (256, 128), 30, seed=1)
+    return [NeuralNet("net", on, most_rows=40_000), wide][: preset.nets]
+
+
+def xgboost(count: int, on: str) -> XGBoost:
+    params = {
+        "learning_rate": 0.08 if count > LARGE_ROWS else 0.03,
+        "max_depth": int(np.clip(np.log2(count) / 2 - 1, 3, 8)),
+        "min_child_weight": 10,
+        "subsample": 0.8,
+        "colsample_bynode": 0.4,
+        "reg_lambda": 10.0,
+        "max_bin": 127,
+    }
+    return XGBoost("xgboost", on, params, rounds=700)
+
+
+def tuning(count: int, preset: Preset) -> list[Tuning]:
+    """The search over the chief LightGBM member, and over XGBoost."""
+    leaves = tree_params(count, 0)["num_leaves"]
+    shape = {
+        "num_leaves": SearchRange(max(leaves // 3, 3), leaves * 3, log=True),
+        "min_data_in_leaf": SearchRange(3, 150, log=True),
+        "feature_fraction": SearchRange(0.1, 0.8),
+        "lambda_l2": SearchRange(0.1, 200.0, log=True),
+    }
+    depth = {
+        "max_depth": SearchRange(2, 10),
+        "min_child_weight": SearchRange(1.0, 150.0, log=True),
+        "colsample_bynode": SearchRange(0.1, 0.8),
+    }
+    searches = [Tuning("trees", shape, preset.trials), Tuning("xgboost", depth, preset.trials)]
+    return searches if preset.trials else []

@@ -1,0 +1,93 @@
+"""`predict` and `explain`: using a saved model."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from parcelworth.dataset.batch import Batch
+from parcelworth.errors import InputError
+from parcelworth.evidence.explainer import Explainer
+from parcelworth.evidence.explanation import Explanation
+from parcelworth.io import CellError, ReadOptions, atomic_file, refuse_overwrite, write_table
+from parcelworth.model.archive import load_model
+from parcelworth.schema import Role
+from parcelworth.training.executor import Progress, open_executor, quietly
+from parcelworth.workflows.appraising import Tally, appraise_all
+from parcelworth.workflows.inputs import Table, as_list, files_in, naming, read_parcels
+from parcelworth.workflows.lookup import find_rows, latest_row
+
+
+def predict(
+    model: str | Path,
+    parcels: Table,
+    out: str | Path,
+    *,
+    reasons: int = 0,
+    join: Sequence[str] | None = None,
+    cluster: str | None = None,
+    n_jobs: int | None = None,
+    progress: Progress = quietly,
+    **reading: Any,
+) -> Tally:
+    """Value a table of any length with a saved model, a batch at a time, and write the values.
+
+    Parameters
+    ----------
+    model : the path of a model file
+    parcels, cluster, n_jobs, progress : as for `value`
+    out : a .csv, .csv.gz, .parquet or .xlsx to write
+    reasons : how many of each row's largest reasons to add
+    join : patterns of files to add by id
+    **reading : `sheet`, `encoding`, `decimal` and `day_first`
+
+    Returns
+    -------
+    Tally : counts of the rows that were valued, flagged and withheld.
+    """
+    options = ReadOptions(**reading)
+    refuse_overwrite([model, *files_in(parcels), *as_list(join)], [out])
+    fitted, tally = load_model(model).restated(options), Tally()
+
+    def batches() -> Iterator[Batch]:
+        done = 0
+        for cells in read_parcels(fitted, parcels, as_list(join), options):
+            yield fitted.preprocessor.read(cells, first_row=done)
+            done += len(cells)
+
+    with open_executor(cluster, progress, n_jobs) as executor, naming(parcels):
+        write_table(appraise_all(fitted, batches(), executor, tally, reasons), out)
+    return tally
+
+
+def explain(
+    model: str | Path,
+    parcels: Table,
+    parcel: str,
+    *,
+    out: str | Path | None = None,
+    join: Sequence[str] | None = None,
+    **reading: Any,
+) -> Explanation:
+    """Find one parcel, by its id or as "row 17", and give the evidence behind its value.
+
+    `out` is an .html file for the printable sheet. The other parameters are as for `predict`.
+    """
+    if out and Path(out).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The sheet is a web page, so end its name with .html, unlike {out}.")
+    options, source = ReadOptions(**reading), ", ".join(files_in(parcels)) or "the table"
+    refuse_overwrite([model, *files_in(parcels), *as_list(join)], [out])
+    fitted = load_model(model).restated(options)
+    with naming(parcels):
+        tables = read_parcels(fitted, parcels, as_list(join), options)
+        found = find_rows(tables, fitted.schema.one(Role.ID), parcel, source)
+        row = latest_row(fitted, found, parcel)
+        try:
+            (explanation,) = Explainer(fitted).explain(found[row])
+        except CellError as error:
+            raise CellError(row - 1, error.column, error.value, error.problem) from None
+    if out:
+        from parcelworth.report import sheet_page  # `predict` need not wait for the templates
+
+        with atomic_file(out) as temporary:
+            temporary.write_text(sheet_page(explanation), encoding="utf-8")
+    return explanation

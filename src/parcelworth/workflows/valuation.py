@@ -1,0 +1,183 @@
+"""`value` and `demo`: the whole job, from tables to a folder of results."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from parcelworth.dataset.batch import Batch
+from parcelworth.io import OutputFolder, find_files, refuse_overwrite, sha256, write_table
+from parcelworth.model.archive import save_model
+from parcelworth.model.model import Model
+from parcelworth.recipes.submission import Submission
+from parcelworth.report import report_page, write_workbook
+from parcelworth.schema import Role
+from parcelworth.simulate import is_simulated, simulate_sales, write_sales
+from parcelworth.tasks import prepare
+from parcelworth.training.executor import Progress, open_executor, quietly
+from parcelworth.workflows.appraising import Tally, appraise, appraise_all
+from parcelworth.workflows.fitting import Run, check_recipe, fit_model
+from parcelworth.workflows.inputs import (
+    Settings,
+    Table,
+    files_in,
+    naming,
+    read_training,
+    settle_config,
+)
+
+DEMO_SALES = 4000
+REVIEWED, REVIEW_REASONS = 1000, 3
+OUTPUTS = {
+    "values.csv": "a value and a range for every property",
+    "report.html": "accuracy and fairness, to open in a browser",
+    "review.xlsx": "the most doubtful values first",
+    "submission.csv": "the answers, in the sample's form",
+    "model.pw": "for predict, explain and serve",
+    "metrics.json": "the scores",
+    "excluded.csv": "the rows that were not trained on, and why",
+    "config.toml": "every guess, to edit and pass back with --config",
+}
+
+
+@dataclass(frozen=True)
+class Valuation:
+    """What `value` made: the rows of values.csv, the model, and the files that it wrote."""
+
+    values: pl.DataFrame
+    model: Model
+    files: list[Path]
+    tally: Tally
+
+
+def value(
+    train: Table,
+    parcels: Table = None,
+    *,
+    out: str | Path = "results",
+    config: Settings = None,
+    submission: str | Path | None = None,
+    cluster: str | None = None,
+    n_jobs: int | None = None,
+    progress: Progress = quietly,
+    **settings: Any,
+) -> Valuation:
+    """Learn from sales or a roll, value every property, and write all the results.
+
+    Parameters
+    ----------
+    train, parcels : a path, a pattern, a list of paths, or a table in memory
+        Without `parcels`, each training row gets its out-of-fold value.
+    out : the folder to write
+    config : a Config, a dict of settings, or the path of a config.toml
+    submission : a sample answer file, whose form submission.csv takes
+    cluster, n_jobs : as for `Valuer`
+    progress : called with what is being done, the steps finished and the steps in all
+    **settings : the command's other options, such as `target` and `drop`; they overrule `config`
+
+    Returns
+    -------
+    Valuation
+
+    Examples
+    --------
+    >>> from parcelworth import simulate_sales, value
+    >>> sales, out = simulate_sales(100).sales, getfixture("tmp_path")
+    >>> value(sales, target="sale_price", effort="quick", out=out).files[0].name
+    'values.csv'
+    """
+    given = settle_config(config, **settings)
+    inputs = [*files_in(train), *files_in(parcels), *given.join]
+    refuse_overwrite([*inputs, submission], [Path(out, name) for name in OUTPUTS])
+    check_recipe(given.recipe, given)
+    folder = _claim(out, bool(submission or given.submission))
+    with open_executor(cluster, progress, n_jobs) as executor:
+        progress("Reading", 0, 1)
+        tables, notes = read_training(given, train, parcels)
+        with naming(train):
+            answers = Submission.plan(submission, given, tables[0], tables[-1])
+            task, training = prepare(tables[0], given, *tables[1:])
+        # Read the parcels now, so that a doubt about them does not cost the fit.
+        with naming(train if parcels is None else parcels):
+            cells = training.preprocessor.widen(tables[-1])
+            batch = (
+                task.own_batch(training, cells)
+                if parcels is None
+                else training.preprocessor.read(cells)
+            )
+        del tables, cells  # a county's text is worth freeing
+        progress("Reading", 1, 1)
+
+        run = fit_model(task, training, given, executor)
+        simulated = any(
+            is_simulated(path) for source in files_in(train) for path in find_files(source)
+        )
+        card = replace(
+            run.model.card,
+            notes=notes + run.model.card.notes,
+            inputs=_hashes(inputs),
+            simulated=simulated,
+        )
+        run, tally = replace(run, model=replace(run.model, card=card)), Tally()
+        values = pl.concat(appraise_all(run.model, [batch], executor, tally))
+
+        progress("Writing", 0, 1)
+        with folder.staged() as staging:
+            _write(run, batch, values, staging)
+            if answers:
+                write_table(answers.filled(values), staging / "submission.csv")
+    return Valuation(values, run.model, [folder.path / name for name in folder.names], tally)
+
+
+def demo(out: str | Path = "demo", progress: Progress = quietly) -> Valuation:
+    """Write a simulated town into `out`/simulated-town, and take it through `value`."""
+    _claim(out, answering=False)
+    write_sales(simulate_sales(DEMO_SALES), town := Path(out, "simulated-town"))
+    return value(
+        town / "sales.csv", town / "parcels.csv", out=out, progress=progress, target="sale_price"
+    )
+
+
+def _claim(out: str | Path, answering: bool) -> OutputFolder:
+    names = [name for name in OUTPUTS if answering or name != "submission.csv"]
+    return OutputFolder.claim(out, names, stale=OUTPUTS)
+
+
+def _write(run: Run, batch: Batch, values: pl.DataFrame, folder: Path) -> None:
+    model = run.model
+    write_table(values, folder / "values.csv")
+    write_table(run.training.screened.ledger, folder / "excluded.csv")
+    save_model(model, folder / "model.pw")
+    (folder / "metrics.json").write_text(json.dumps(model.card.to_dict(), indent=2) + "\n")
+    (folder / "config.toml").write_text(run.training.config.to_toml(), encoding="utf-8")
+    (folder / "report.html").write_text(report_page(run.audit()), encoding="utf-8")
+    review = least_confident(model, batch, values)
+    write_workbook(review, len(values), model.card.simulated, folder / "review.xlsx")
+
+
+def least_confident(model: Model, batch: Batch, values: pl.DataFrame) -> pl.DataFrame:
+    """The review workbook's rows. `values` are the batch's; the unvalued come first."""
+    figures = values.select("value", "low", "high", "confidence", "fsd", "flags").with_row_index(
+        "row"
+    )
+    chosen = figures.sort(
+        "confidence", "fsd", "value", "row", descending=[False, True, True, False]
+    )
+    batch = batch.take(chosen["row"][:REVIEWED])
+    reasons = appraise(model, batch, REVIEW_REASONS).select("^(reason|amount)_[0-9]$")
+    names = {role: name for role in (Role.ID, Role.ADDRESS) if (name := model.schema.one(role))}
+    known = [
+        batch.table[name].alias(role) for role, name in names.items() if batch.table[name].count()
+    ]
+    chosen = chosen[:REVIEWED]
+    return pl.DataFrame([chosen["row"] + 1, *known, *chosen.drop("row"), *reasons])
+
+
+def _hashes(sources: list[str]) -> dict[str, str]:
+    """By each file's name, or by its path as given where two share a name."""
+    paths = find_files(sources) if sources else []
+    names = Counter(path.name for path in paths)
+    return {path.name if names[path.name] == 1 else path.as_posix(): sha256(path) for path in paths}

@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from parcelworth import Config, Valuer, simulate_roll, simulate_sales
+from parcelworth.dataset.dataset import LOCATION, Dataset, number
+from parcelworth.dataset.encoder import years
+from parcelworth.estimators.formula import SymbolicRegression
+from parcelworth.estimators.gaussian_process import GaussianProcess
+from parcelworth.estimators.hedonic import HedonicModel
+from parcelworth.estimators.market_index import fit_index
+from parcelworth.estimators.net import NeuralNet
+from parcelworth.estimators.place_effects import PlaceEffects
+from parcelworth.estimators.trees import BoostedTrees
+from parcelworth.features.standardizer import Standardizer
+from parcelworth.tasks import prepare
+from parcelworth.training.pipeline import Pipeline
+from parcelworth.training.presets import PRESETS
+
+
+def test_the_formula_search_finds_products_and_ratios_and_no_noise():
+    rng = np.random.default_rng(0)
+    names = ["floor", "plot", "rooms", "finish", *(f"sensor{i}" for i in range(5))]
+    cells = {name: rng.uniform(1, 10, 600) for name in names}
+    price = 5000 + 300 * cells["floor"] * cells["finish"] + 2000 * cells["rooms"] / cells["plot"]
+    rows = Dataset({name: number(cells[name], name) for name in names}, np.arange(600))
+    y = np.log1p(price + rng.normal(0, 30, 600))
+    formula = Pipeline.fit([Standardizer(), SymbolicRegression("formula")], rows, y)[0].estimators[
+        "formula"
+    ]
+    constant, *terms = str(formula).split(" + ")
+    found = {term.split(" ", 1)[1]: float(term.split()[0]) for term in terms}
+    assert float(constant) == pytest.approx(5000, rel=0.01)
+    assert found == pytest.approx({"× floor × finish": 300, "× rooms / plot": 2000}, rel=0.01)
+
+
+def test_a_winning_formula_is_reported_in_the_users_names():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({name: rng.uniform(10, 90, 250) for name in ("width", "depth", "hum")})
+    price = 20_000 + 40 * table["width"] * table["depth"] + rng.normal(0, 50, 250)
+    formula = Valuer("mae", effort="quick").fit(table, price.alias("price")).metrics_["formula"]
+    assert "depth × width" in formula
+    assert "hum" not in formula
+
+
+def test_the_index_recovers_the_towns_true_trend():
+    town = simulate_sales(4000, seed=1)
+    index = Valuer(effort="quick").fit(town.sales, "sale_price").model_.ensemble.index
+    truth = town.index["log_level"].to_numpy()
+    gap = index(years(town.index["month"]) + 1 / 24) - truth
+    assert np.ptp(truth) > 0.2
+    assert gap.std() < 0.01
+
+
+def test_the_forecast_carries_growth_on_but_damped_and_ever_less_sure():
+    rng = np.random.default_rng(0)
+    time = rng.uniform(2018, 2023, 20_000)
+    index = fit_index(time, 0.08 * time + rng.normal(0, 0.1, 20_000), np.ones(20_000))
+    growth = np.diff(index(np.arange(2023, 2034)))
+    assert 0.04 < growth[0] < 0.09
+    assert (np.diff(growth) < 0).all()
+    assert growth[-1] < growth[0] / 2
+    assert index.variance(np.array([2022.0]))[0] == 0
+    assert (np.diff(index.variance(np.arange(2023.0, 2028))) > 0).all()
+
+
+def test_place_effects_are_shrunk_by_the_number_of_sales(make_rows):
+    rows, rng = make_rows(3000, streets=300), np.random.default_rng(1)
+    street = rows.features["street"].values
+    truth = rng.normal(0, 0.1, 302)[street]
+    y = truth + rng.normal(0, 0.3, 3000)
+    shrunk = Pipeline.fit([PlaceEffects("places")], rows, y)[0].transform(rows).estimates["places"]
+    plain = (np.bincount(street, y) / np.maximum(np.bincount(street), 1))[street]
+    assert np.std(shrunk - truth) < 0.8 * np.std(plain - truth)
+
+
+@pytest.mark.parametrize("exact", [True, False])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        HedonicModel("it"),
+        SymbolicRegression("it"),
+        GaussianProcess("it", steps=20),
+        NeuralNet("it", epochs=40),
+        PlaceEffects("it"),
+        BoostedTrees("it", rounds=30),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_every_estimator_credits_each_column_with_its_true_effect(estimator, exact, make_rows):
+    rows, rng = make_rows(1500), np.random.default_rng(1)
+    rows = rows.with_features({"noise": number(rng.lognormal(0, 0.3, 1500), "noise")})
+    if isinstance(estimator, PlaceEffects):
+        truth = {LOCATION: rows.features["street"].values % 3 / 2}
+    else:
+        truth = {name: np.log(rows.features[name].values) for name in ("size", "quality")}
+    pipeline, _ = Pipeline.fit(
+        [Standardizer(), estimator], rows, 5.0 + sum(truth.values()).astype(float)
+    )
+    found, reasons = pipeline.reasons(replace(rows, parcel=rows.parcel + 1500), {"it": 1.0}, exact)
+    assert np.ptp(found.estimates["it"] - sum(reasons.values())) < 1e-5
+    for name, amounts in reasons.items():
+        effect = truth.get(name, 0)  # of which a shrunken learner finds less than all
+        assert np.std(amounts - effect) < max(0.08, 0.4 * np.std(effect)), name
+    assert set(truth) <= set(reasons)
+
+
+@pytest.mark.parametrize("table", ["sales", "no map", "categories only", "one number", "roll"])
+def test_no_estimator_is_dropped_on_ordinary_data(table, small_town):
+    cells, target = small_town.sales, "sale_price"
+    if table == "roll":
+        cells, target = simulate_roll(400).files["train.csv.gz"], "TARGET"
+    elif table == "no map":
+        cells = cells.drop("lat", "lon", "sale_date")
+    elif table != "sales":
+        cells = cells.select(target, *(["living_area"] if table == "one number" else ["style"]))
+    task, training = prepare(cells, Config(target=target))
+    recipe = task.engine(training, PRESETS["standard"])
+    assert list(Valuer(cv=2).fit(cells, target).metrics_["members"]) == recipe.members
