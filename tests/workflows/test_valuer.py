@@ -72,6 +72,11 @@ def test_the_joins_of_a_config_apply_in_fitting_and_valuing(small_town, tmp_path
     joined = Valuer(effort="quick", config=config).fit(sales.drop("style"), "sale_price")
     assert "style" in joined.metrics_["importance"]
     assert joined.appraise(parcels.drop("style")).equals(joined.appraise(parcels))
+    beforehand = Valuer(effort="quick", config=config).fit(sales, "sale_price")
+    assert beforehand.appraise(parcels).equals(joined.appraise(parcels))
+    joined.save(tmp_path / "model.pw")
+    with pytest.raises(InputError, match="lacks a column that the model uses: style"):
+        load(tmp_path / "model.pw").appraise(parcels.drop("style"))
 
 
 def test_a_clone_of_a_loaded_model_is_fitted_as_it_was(small_town, tmp_path):

@@ -15,7 +15,7 @@ MAP_RANGES = (0.03, 0.3)  # starting ranges, in standard deviations of the coord
 
 @dataclass(frozen=True)
 class Inputs:
-    """Scores, one-hot levels, time and the map, with the feature that owns each column."""
+    """Scores, one-hot levels, time and the map, with the feature behind each column."""
 
     numbers: list[str]
     levels: dict[str, Array]
@@ -36,9 +36,9 @@ class Inputs:
         return cls(numbers, levels, time, float(located.std()) + 1e-9 if len(located) else None)
 
     @property
-    def owners(self) -> list[str]:
-        owners = [*self.numbers, *(name for name, codes in self.levels.items() for _ in codes)]
-        return owners + [TIME] * bool(self.time) + [MAP] * (2 * bool(self.map_scale))
+    def sources(self) -> list[str]:
+        sources = [*self.numbers, *(name for name, codes in self.levels.items() for _ in codes)]
+        return sources + [TIME] * bool(self.time) + [MAP] * (2 * bool(self.map_scale))
 
     def __call__(self, rows: Dataset) -> Array:
         blocks = [rows.scores(self.numbers)]
@@ -73,8 +73,8 @@ class GaussianProcess(Estimator):
         self.sales_, self.sites_ = (inputs - self.centre_).astype(np.float32), self._sites(rows)
         spread = residual.std() + 1e-9
         target = ((residual - self.mean_) / spread).astype(np.float32)
-        _, owner = np.unique(self.inputs_.owners, return_inverse=True)
-        likelihood = _MarginalLikelihood(self.sales_, self.sites_, target, owner)
+        _, source = np.unique(self.inputs_.sources, return_inverse=True)
+        likelihood = _MarginalLikelihood(self.sales_, self.sites_, target, source)
         settings = likelihood.unpack(
             adam(likelihood.slope, likelihood.start, self.steps, rate=0.15)
         )
@@ -93,7 +93,7 @@ class GaussianProcess(Estimator):
         points = self.inputs_(rows) - self.centre_
         bends = path_reasons(self._curved, self._slope, points, 0 * self.centre_, exact)
         amounts = np.column_stack([points * self.line_ + bends, self._mapped(rows)])
-        return rows.credit([*self.inputs_.owners, MAP], amounts)
+        return rows.credit([*self.inputs_.sources, MAP], amounts)
 
     def _sites(self, rows: Dataset) -> Array | None:
         scale = self.inputs_.map_scale
@@ -144,10 +144,10 @@ class _Solution:
 class _MarginalLikelihood:
     """The marginal likelihood of the settings, on a random block of sales at each step."""
 
-    def __init__(self, points: Array, sites: Array | None, target: Array, owner: Array) -> None:
-        self.points, self.sites, self.target, self.owner = points, sites, target, owner
+    def __init__(self, points: Array, sites: Array | None, target: Array, source: Array) -> None:
+        self.points, self.sites, self.target, self.source = points, sites, target, source
         self.robust_weight = np.ones(len(target), np.float32)
-        self.count = owner.max(initial=-1) + 1
+        self.count = source.max(initial=-1) + 1
         self.rng = np.random.default_rng(0)
         each = np.full(self.count, 1 / np.sqrt(self.count + 1))
         rest = [0.3, 0.03, 0.05, *MAP_RANGES, 0.08]
@@ -156,7 +156,7 @@ class _MarginalLikelihood:
     def unpack(self, packed: Array) -> _Settings:
         values = np.exp(packed).astype(np.float32)
         slopes, scales, sizes, ranges, noise = np.split(values, [self.count, -6, -3, -1])
-        return _Settings(slopes[self.owner], scales[self.owner], sizes, ranges, noise[0] + 2e-4)
+        return _Settings(slopes[self.source], scales[self.source], sizes, ranges, noise[0] + 2e-4)
 
     def solve(self, settings: _Settings, block: Array) -> _Solution:
         points = self.points[block]
@@ -196,10 +196,12 @@ class _MarginalLikelihood:
                 np.vdot(by_entry, covariance),
                 np.vdot(by_entry, covariance * far),
             )
-        by_owner = [np.bincount(self.owner, by, self.count) for by in (by_slope, by_scale)]
+        by_source = [np.bincount(self.source, by, self.count) for by in (by_slope, by_scale)]
         slopes, scales, others = np.split(packed - self.start, [self.count, -6])
         prior = np.concatenate([slopes - slopes.mean(), scales - scales.mean(), others / 2])
-        return np.concatenate([*by_owner, rest]) * len(self.target) / len(block) + SHRINKAGE * prior
+        return (
+            np.concatenate([*by_source, rest]) * len(self.target) / len(block) + SHRINKAGE * prior
+        )
 
 
 def _inverse(covariance: Array) -> Array:

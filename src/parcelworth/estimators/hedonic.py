@@ -35,9 +35,9 @@ class HedonicModel(Estimator):
     """
 
     basis_: Basis = learned()
-    owners_: list[str] = learned()
-    coefficients_: Array = learned()  # (design columns, owners): an owner is a feature
-    centres_: Array = learned()  # each owner's mean effect
+    sources_: list[str] = learned()
+    coefficients_: Array = learned()  # (design columns, sources): a source is a feature
+    centres_: Array = learned()  # each source's mean effect
     spreads_: Array = learned()
     typical_: float = learned()
     index_: MarketIndex | None = learned()
@@ -85,9 +85,9 @@ class HedonicModel(Estimator):
             left_out += self.index_(rows.time) - stepped_index
             beta[timed] = 0
 
-        self.owners_ = list(dict.fromkeys(block.owner for block in blocks))
-        owner_of = np.array([self.owners_.index(block.owner) for block in blocks], int)[block_of]
-        self.coefficients_ = beta[:, None] * (owner_of[:, None] == np.arange(len(self.owners_)))
+        self.sources_ = list(dict.fromkeys(block.source for block in blocks))
+        source_of = np.array([self.sources_.index(block.source) for block in blocks], int)[block_of]
+        self.coefficients_ = beta[:, None] * (source_of[:, None] == np.arange(len(self.sources_)))
         self.centres_ = means @ self.coefficients_
         self.spreads_ = (design[some] @ self.coefficients_).std(axis=0)
         return left_out
@@ -96,7 +96,7 @@ class HedonicModel(Estimator):
         return self.typical_ + self._effects(rows).sum(axis=1)
 
     def reasons(self, rows: Dataset, exact: bool) -> Reasons:
-        return rows.credit(self.owners_, self._effects(rows))
+        return rows.credit(self.sources_, self._effects(rows))
 
     def _design(self, rows: Dataset) -> Array:
         blocks = (block.columns for block in self.basis_.blocks(rows))
@@ -106,12 +106,12 @@ class HedonicModel(Estimator):
         parts = [rows] if len(rows) <= BATCH else map(rows.take, batches(len(rows), BATCH))
         effects = np.concatenate([self._design(part) @ self.coefficients_ for part in parts])
         if self.index_ and rows.time is not None:
-            effects[:, self.owners_.index(TIME)] += self.index_(rows.time)
+            effects[:, self.sources_.index(TIME)] += self.index_(rows.time)
         return effects - self.centres_
 
     def _described(self, rows: Dataset, effects: Array) -> Dataset:
         features = {}
-        for name, effect, spread in zip(self.owners_, effects.T, self.spreads_, strict=True):
+        for name, effect, spread in zip(self.sources_, effects.T, self.spreads_, strict=True):
             if feature := rows.features.get(name):
                 own = (effect / (spread + 1e-9)).astype(np.float32)
                 score = own if feature.levels else feature.score

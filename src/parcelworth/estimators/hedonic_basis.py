@@ -17,7 +17,7 @@ SALES_FOR_LOCAL_TRENDS = 2000
 
 class Block(NamedTuple):
     kind: str
-    owner: str  # the feature, or reason, that it is credited to
+    source: str  # the feature, or reason, that it is credited to
     columns: Array
 
 

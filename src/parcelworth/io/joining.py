@@ -98,6 +98,11 @@ class Details:
                 )
         return cells
 
+    def all_in(self, cells: pl.DataFrame) -> bool:
+        """Whether a table has been joined to these details already."""
+        names = {name_key(name) for spilled in self.spilled_parts for name in spilled.names}
+        return names <= set(map(name_key, cells.columns))
+
     def notes(self, unused: bool = True) -> list[str]:
         """A line on each file that did not match the tables joined so far one for one."""
         notes = []

@@ -7,7 +7,6 @@ from typing import Any
 
 from parcelworth.io.inference import usual_sizes
 from parcelworth.model.records import Record, records_in
-from parcelworth.schema import Config
 
 
 def _from_1(model: Record) -> None:
@@ -20,7 +19,7 @@ def _from_1(model: Record) -> None:
             record.fields = {names.get(name, name): item for name, item in record.fields.items()}
             record.fields |= frozen["constants"].get(tag, {})
         if tag == "hedonic" and record.fields["index_"]:
-            _rename(record.fields["owners_"], "market time", "(time)")
+            _rename(record.fields["sources_"], "market time", "(time)")
 
     old, facts = model.fields, model.fields["facts"]
     intake, ensemble = old["intake"].fields, old["ensemble"].fields
@@ -31,6 +30,9 @@ def _from_1(model: Record) -> None:
         if column.fields["kind"].fields == "number":
             column.fields["usual"] = usual_sizes(old["sales"][name])
     config = _config_1(facts, intake, old["where"])
+    # Of the roles, only those of dropped columns are known to be the user's and no guess.
+    dropped = (c.fields for c in schema["columns"] if c.fields["why"] == "left out by the settings")
+    given = config | {"roles": {c["name"]: "unused" for c in dropped}, "meanings": {}, "scales": {}}
     timing = {name: intake.pop(name) for name in ("as_of", "all_as_of", "own_sales")}
     intake["timing"] = Record("timing", timing | {"years_ahead": int(intake.pop("forecast"))})
     intake |= {"parcels": intake.pop("owners"), "where": old["where"]}
@@ -41,33 +43,32 @@ def _from_1(model: Record) -> None:
         "preprocessor": old["intake"],
         "postprocess": [old["support"], calibration, *last_steps],
         "card": Record("card", facts),
-        "settings": config,
-        "config": config,
+        "settings": Record("config", given),
+        "config": Record("config", config),
     }
 
 
-def _config_1(facts: dict[str, Any], intake: dict[str, Any], where: Record | None) -> Config:
-    """Format 1 held no config, but shows most of one."""
+def _config_1(
+    facts: dict[str, Any], intake: dict[str, Any], where: Record | None
+) -> dict[str, Any]:
+    """Format 1 held no config, but shows all of one except joins and screening."""
     schema, forecast = intake["schema"].fields, intake["forecast"]
     columns = [c.fields for c in schema["columns"] if c.fields["role"].fields != "target"]
     made = (
         e.fields for key in ("derived", "output_derived") for e in schema[key].fields["expressions"]
     )
     derived = {expression["name"]: expression["sql"] for expression in made}
-    return Config.model_validate(
-        {name: facts[name] for name in ("target", "metric", "effort")}
-        | {
-            "recipe": None if facts["recipe"] == "default" else facts["recipe"],
-            "as_of": intake["as_of"] if intake["all_as_of"] and not forecast else None,
-            "own_sales": intake["own_sales"] and not forecast,
-            "where": where and where.fields["expressions"][-1].fields["sql"],
-            "outputs": schema["output_names"],
-            "roles": {c["name"]: c["role"].fields for c in columns},
-            "meanings": {c["name"]: c["meaning"].fields for c in columns if c["meaning"]},
-            "scales": {c["name"]: c["levels"] for c in columns if c["levels"]},
-            "derived": derived,
-        }
-    )
+    return {name: facts[name] for name in ("target", "metric", "effort")} | {
+        "recipe": None if facts["recipe"] == "default" else facts["recipe"],
+        "as_of": intake["as_of"] if intake["all_as_of"] and not forecast else None,
+        "own_sales": intake["own_sales"] and not forecast,
+        "where": where and where.fields["expressions"][-1].fields["sql"],
+        "outputs": schema["output_names"],
+        "roles": {c["name"]: c["role"].fields for c in columns},
+        "meanings": {c["name"]: c["meaning"].fields for c in columns if c["meaning"]},
+        "scales": {c["name"]: c["levels"] for c in columns if c["levels"]},
+        "derived": derived,
+    }
 
 
 def _rename(names: list[str], old: str, new: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from pydantic import ValidationError
 
 from parcelworth.model.tags import PATHS, class_of, tag_of
 from parcelworth.schema import Config
@@ -49,14 +50,14 @@ def encode(value: Any, members: dict[str, bytes]) -> Any:
             return value
         case list():
             return [encode(item, members) for item in value]
-        case tuple():
+        case tuple() if type(value) is tuple:
             return {"tuple": encode(list(value), members)}
-        case dict():
+        case dict() if not any(isinstance(key, Enum) for key in value):
             return {"dict": encode([list(pair) for pair in value.items()], members)}
         case date():
             return {"date": value.isoformat()}
         case Config():
-            return {"config": value.model_dump(mode="json", exclude_defaults=True)}
+            return {"config": value.model_dump(mode="json")}
         case np.ndarray():
             np.save(buffer, value, allow_pickle=False)
             return {"array": member("npy", buffer.getvalue())}
@@ -83,7 +84,7 @@ def decode(plain: Any, member: Callable[[str], bytes]) -> Any:
         "tuple": lambda: tuple(decode(content, member)),
         "dict": lambda: dict(decode(content, member)),
         "date": lambda: date.fromisoformat(content),
-        "config": lambda: Config.model_validate(content),
+        "config": lambda: Record("config", content),
         "array": lambda: np.load(io.BytesIO(member(content)), allow_pickle=False),
         "series": lambda: decode(content, member).to_series(),
         "table": lambda: pl.read_parquet(io.BytesIO(member(content))),
@@ -109,6 +110,8 @@ def build(value: Any) -> Any:
         return {key: build(item) for key, item in value.items()}
     if not isinstance(value, Record):
         return value
+    if value.tag == "config":
+        return _config(value.fields)
     if value.tag not in PATHS:
         raise UnknownName(value.tag)
     if issubclass(kind := class_of(value.tag), Enum):
@@ -122,3 +125,10 @@ def build(value: Any) -> Any:
     if hasattr(built, "check_stored"):
         built.check_stored()
     return built
+
+
+def _config(settings: dict[str, Any]) -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise UnknownName("a setting") from error

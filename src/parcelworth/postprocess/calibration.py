@@ -51,14 +51,15 @@ class ErrorQuantiles:
         centres = np.array([np.log(size[tier]).mean() for tier in tiers])
         return cls(centres, quantiles, low, high, deviation)
 
-    def interval(self, size: Array, variance: Array | float) -> Interval:
+    def interval(self, size: Array, variance: Array | float, close: float = CLOSE) -> Interval:
         """`variance` is what validation could not see, such as a forecast's."""
         tier = np.interp(np.log(size), self.centres, np.arange(len(self.centres)))
         share = np.maximum(1 - np.abs(tier[:, None] - np.arange(len(self.centres))), 0)
         low, high = share @ self.low, share @ self.high
         size = np.sqrt(size**2 + variance * (2 * NORMAL_REACH / (high - low)) ** 2)
-        above, below = -np.log(1 - CLOSE) / size, -np.log(1 + CLOSE) / size
-        chance = [np.interp(above, q, GRID) - np.interp(below, q, GRID) for q in self.quantiles]
+        above, below = -np.log(1 - close) / size, -np.log(1 + close) / size
+        grid = np.linspace(0, 1, self.quantiles.shape[1])
+        chance = [np.interp(above, q, grid) - np.interp(below, q, grid) for q in self.quantiles]
         confidence = (share.T * chance).sum(axis=0)
         return Interval(low * size, high * size, confidence, share @ self.deviation * size)
 
@@ -79,6 +80,7 @@ class Calibration:
     usual: float
     errors: ErrorQuantiles
     drift: float = 0.0  # variance that each year past the last sale adds, besides the index's
+    close: float = CLOSE
 
     @classmethod
     def fit(cls, validation: Validation, executor: Executor) -> tuple["Calibration", Interval]:
@@ -111,7 +113,9 @@ class Calibration:
 
     def apply(self, appraisal: Appraisal) -> None:
         _, rows, _, horizon = appraisal.prediction
-        found = self.errors.interval(self.size(rows), appraisal.variance + self.drift * horizon)
+        found = self.errors.interval(
+            self.size(rows), appraisal.variance + self.drift * horizon, self.close
+        )
         scale, centre = appraisal.scale, appraisal.scale.log(appraisal.value)
         ends = {"low": scale.exp(centre + found.low), "high": scale.exp(centre + found.high)}
         appraisal.interval = found._asdict() | ends

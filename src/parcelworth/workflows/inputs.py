@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from parcelworth.errors import InputError, warn
+from parcelworth.errors import InputError, suggestion, warn
 from parcelworth.io import (
     CellError,
     Details,
@@ -51,6 +51,14 @@ def settle_config(config: Settings, **overrides: Any) -> Config:
     }
     lists = {key: as_list(overrides[key]) for key in ("join", "keep") if key in overrides}
     return Config.checked(settings | overrides | lists).with_roles(roles)
+
+
+def read_options(**reading: Any) -> ReadOptions:
+    """From keywords, of which a misspelt one gets a clear error."""
+    known = [field.name for field in fields(ReadOptions) if field.name in Config.model_fields]
+    if unknown := sorted(set(reading) - set(known)):
+        raise InputError(f"There is no option '{unknown[0]}'.{suggestion(unknown[0], known)}")
+    return ReadOptions(**reading)
 
 
 def as_list(names: str | Path | Sequence[str | Path] | None) -> list[str]:
@@ -102,7 +110,8 @@ def read_training(
     if not config.join:
         return tables, []
     details = details_by_id(config.join, guess_id(tables[0], config), config.read_options)
-    return [details.join(table) for table in tables], details.notes()
+    tables = [table if details.all_in(table) else details.join(table) for table in tables]
+    return tables, details.notes() if details.asked else []
 
 
 def read_parcels(

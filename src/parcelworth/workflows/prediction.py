@@ -8,12 +8,19 @@ from parcelworth.dataset.batch import Batch
 from parcelworth.errors import InputError
 from parcelworth.evidence.explainer import Explainer
 from parcelworth.evidence.explanation import Explanation
-from parcelworth.io import CellError, ReadOptions, atomic_file, refuse_overwrite, write_table
+from parcelworth.io import CellError, atomic_file, refuse_overwrite, write_table
 from parcelworth.model.archive import load_model
 from parcelworth.schema import Role
 from parcelworth.training.executor import Progress, open_executor, quietly
 from parcelworth.workflows.appraising import Tally, appraise_all
-from parcelworth.workflows.inputs import Table, as_list, files_in, naming, read_parcels
+from parcelworth.workflows.inputs import (
+    Table,
+    as_list,
+    files_in,
+    naming,
+    read_options,
+    read_parcels,
+)
 from parcelworth.workflows.lookup import find_rows, latest_row
 
 
@@ -44,7 +51,7 @@ def predict(
     -------
     Tally : counts of the rows that were valued, flagged and withheld.
     """
-    options = ReadOptions(**reading)
+    options = read_options(**reading)
     refuse_overwrite([model, *files_in(parcels), *as_list(join)], [out])
     fitted, tally = load_model(model).restated(options), Tally()
 
@@ -74,7 +81,7 @@ def explain(
     """
     if out and Path(out).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The sheet is a web page, so end its name with .html, unlike {out}.")
-    options, source = ReadOptions(**reading), ", ".join(files_in(parcels)) or "the table"
+    options, source = read_options(**reading), ", ".join(files_in(parcels)) or "the table"
     refuse_overwrite([model, *files_in(parcels), *as_list(join)], [out])
     fitted = load_model(model).restated(options)
     with naming(parcels):

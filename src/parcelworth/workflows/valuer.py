@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from parcelworth.dataset.dataset import Array
-from parcelworth.errors import InputError
+from parcelworth.errors import InputError, warn
 from parcelworth.evidence.explainer import Explainer
 from parcelworth.io import ReadOptions, as_cells, match_names
 from parcelworth.model.archive import load_model, save_model
@@ -101,6 +101,7 @@ class Valuer(RegressorMixin, BaseEstimator):
             self.model_: Model = fit_model(task, training, config, executor, self.cv).model
         self.model_.card.notes[:0] = notes
         self.config_: Config = training.config
+        self.join_ = [str(Path(pattern).absolute()) for pattern in config.join]
         self.excluded_: pl.DataFrame = training.screened.ledger
         return self
 
@@ -156,16 +157,18 @@ class Valuer(RegressorMixin, BaseEstimator):
 
     def _joined(self, cells: pl.DataFrame) -> pl.DataFrame:
         """With the columns of the `join` files, unless the table brings them itself."""
-        model, patterns = self.model_, self.model_.settings.join
-        if not patterns:
-            return cells
+        model, patterns = self.model_, getattr(self, "join_", [])  # a loaded model opens no file
         names = [model.preprocessor.users_name(name) for name in model.schema.required]
-        if set(names) <= set(match_names(cells, names).columns):
+        if not patterns or set(names) <= set(match_names(cells, names).columns):
             return cells
         details = details_by_id(
             patterns, model.schema.one(Role.ID), model.read_options(ReadOptions())
         )
-        return details.join(cells, must_match=False)
+        if not details.all_in(cells):
+            cells = details.join(cells, must_match=False)
+            for note in details.notes(unused=False):
+                warn(note)
+        return cells
 
     def _repr_html_inner(self) -> str:
         """What scikit-learn's `_repr_html_` returns: once fitted, how the model did."""
