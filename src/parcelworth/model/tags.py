@@ -18,6 +18,7 @@ PATHS = {
     "meaning": "schema.columns.Meaning",
     "column": "schema.columns.Column",
     "schema": "schema.schema.Schema",
+    "extent": "schema.extent.Extent",
     "long-form": "schema.long_form.LongForm",
     "derived": "schema.expressions.Derived",
     "expression": "schema.expressions.Expression",

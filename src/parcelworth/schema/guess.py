@@ -71,6 +71,11 @@ def guess_columns(
     columns = add_years({name: columns[name] for name in profiles}, profiles, calendar, given)
 
     notes = [f"Not used: {name} {why}." for name, why in unreadable.items()]
+    notes += [
+        f"{c.name} is read as the latitude: its values make sense only that way round."
+        for c in columns.values()
+        if c.role == Role.LAT and c.name not in given and words(c.name).has("lon x")
+    ]
     if certain := sorted(name for name, why in protected.items() if why.certain):
         notes.append(f"Never used, since they describe people: {listing(certain)}.")
     notes += [

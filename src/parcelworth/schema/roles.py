@@ -7,6 +7,7 @@ import polars as pl
 
 from parcelworth.schema.cells import month_numbers
 from parcelworth.schema.columns import SALE_TIME, Column, Role, unused
+from parcelworth.schema.coordinates import find_coordinates, named_coordinate, oriented
 from parcelworth.schema.names import split_year
 from parcelworth.schema.profile import Profile, Profiles
 from parcelworth.schema.scales import find_scale
@@ -80,13 +81,6 @@ def _sale_month_score(column: Profile) -> float:
     return len(name) if month_numbers(column.keys).count() > 0.9 * column.keys.count() else 0
 
 
-def _coordinate_score(column: Profile, idea: str, axis: str) -> float:
-    name = column.words
-    if not column.is_number or not name.only(f"{idea} {axis} coordinate property parcel address"):
-        return 0
-    return 2 if name.has(idea) else 1 if name.has(axis) and column.levels > 10 else 0
-
-
 def _address_score(column: Profile) -> float:
     if not column.is_text or column.words.has("mail mailing email type"):
         return 0
@@ -128,6 +122,14 @@ def guess_roles(
     def has(role: Role) -> bool:
         return role in given or role in found
 
+    lat = best(left(), lambda column: named_coordinate(column, "lat", "y"))
+    lon = best(left(), lambda column: named_coordinate(column, "lon", "x"))
+    if not (has(Role.LAT) or has(Role.LON)):
+        pair = oriented(lat, lon) if lat and lon else find_coordinates(left(), target)
+        lat, lon = pair or (None, None)
+    if (lat or has(Role.LAT)) and (lon or has(Role.LON)):
+        claim(Role.LAT, lat)
+        claim(Role.LON, lon)
     claim(Role.ID, find_id(left()))
     if seek_date and Role.SALE_YEAR not in given:
         claim(Role.DATE, best(left(), lambda column: sale_date_score(column, target)))
@@ -135,11 +137,6 @@ def guess_roles(
         claim(Role.SALE_YEAR, best(left(), _sale_year_score))
         if has(Role.SALE_YEAR):
             claim(Role.SALE_MONTH, best(left(), _sale_month_score))
-    lat = best(left(), lambda column: _coordinate_score(column, "lat", "y"))
-    lon = best(left(), lambda column: _coordinate_score(column, "lon", "x"))
-    if (lat or has(Role.LAT)) and (lon or has(Role.LON)):
-        claim(Role.LAT, lat)
-        claim(Role.LON, lon)
     claim(Role.ADDRESS, best(left(), _address_score))
 
     dated = any(has(role) for role in SALE_TIME)

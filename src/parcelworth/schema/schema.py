@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
@@ -11,6 +12,7 @@ from parcelworth.io import ColumnFormat, apply_formats, match_names
 from parcelworth.schema.cells import month_numbers, pick
 from parcelworth.schema.columns import FEATURES, OPTIONAL, Column, Meaning, Role
 from parcelworth.schema.expressions import Derived
+from parcelworth.schema.extent import Extent
 
 _LISTED = 6
 
@@ -26,6 +28,7 @@ class Schema:
     output_names: tuple[str, ...] = ()
     output_derived: Derived = field(default_factory=Derived)
     in_degrees: bool = True  # or else the coordinates are projected
+    extent: Extent | None = None
 
     def named(self, *roles: Role) -> list[Column]:
         """The columns that have one of these roles."""
@@ -77,16 +80,19 @@ class Schema:
         return self.tidy(apply_formats(cells, self.formats))
 
     def tidy(self, typed: pl.DataFrame) -> pl.DataFrame:
-        """Blank the coordinates that cannot be right."""
+        """Mend or blank the coordinates that cannot be right. No row has a say in another."""
         if not self.coordinates:
             return typed
         lat, lon = (typed[name].to_numpy() for name in self.coordinates)
-        wrong = (lat == 0) & (lon == 0) | (lat != lat) | (lon != lon)
+        if self.extent:
+            lat, lon = self.extent.mend(lat, lon, self.in_degrees)
+        wrong = (lat == 0) & (lon == 0) | np.isnan(lat) | np.isnan(lon)
         if self.in_degrees:
             wrong |= (abs(lat) > 90) | (abs(lon) > 180)
-        if not wrong.any():
-            return typed
-        return typed.with_columns(typed[n].set(pl.Series(wrong), None) for n in self.coordinates)
+        return typed.with_columns(
+            pl.Series(name, np.where(wrong, np.nan, values), nan_to_null=True)
+            for name, values in zip(self.coordinates, (lat, lon), strict=True)
+        )
 
     @cached_property
     def coordinates(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from parcelworth.errors import InputError
 from parcelworth.io import ColumnFormat, Kind, apply_formats
 from parcelworth.schema.columns import FEATURES, OPTIONAL, TEXTUAL, Role
 from parcelworth.schema.config import Config
+from parcelworth.schema.extent import Extent
 from parcelworth.schema.infer import Inference, infer
 from parcelworth.schema.names import words
 from parcelworth.schema.profile import Profile
@@ -47,7 +48,7 @@ def _schema(found: Inference) -> Schema:
             "No column is left to value the properties by. "
             + (" ".join(found.guess.notes) or "Add one that describes them, such as floor area.")
         )
-    pair = [c.name for c in columns.values() if c.role in (Role.LAT, Role.LON)]
+    pair = [c.name for role in (Role.LAT, Role.LON) for c in columns.values() if c.role == role]
     if len(pair) == 1:
         raise InputError(f"'{pair[0]}' is only one coordinate. Name both, with --lat and --lon.")
     text = {name: ColumnFormat(Kind.TEXT) for name in used if columns[name].role in TEXTUAL}
@@ -60,12 +61,13 @@ def _schema(found: Inference) -> Schema:
         output_names=tuple(found.config.outputs),
         output_derived=found.derived.needed_for(found.config.outputs),
         in_degrees=all(_in_degrees(found.profiles[name], columns[name].role) for name in pair),
+        extent=Extent.fit(*(found.profiles[name].numbers for name in pair)) if pair else None,
     )
 
 
 def _in_degrees(column: Profile, role: Role) -> bool:
-    beyond = np.abs(column.known) > (90 if role == Role.LAT else 180)
-    return bool(beyond.sum() <= 0.1 * len(beyond))
+    beyond = np.abs(column.known[column.known != 0]) > (90 if role == Role.LAT else 180)
+    return bool(beyond.sum() <= 0.3 * len(beyond))  # some rows may be swapped
 
 
 def _notes(found: Inference, schema: Schema) -> list[str]:
