@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from parcelworth.io import id_keys, level_keys
 from parcelworth.io.amounts import parse_number
-from parcelworth.io.dates import parse_date, parse_known_date
+from parcelworth.io.date_numbers import parse_known_date
+from parcelworth.io.dates import parse_date
 
 seeded = settings(derandomize=True, deadline=None, database=None)
 days = st.dates(date(1950, 1, 1), date(2049, 12, 31))

@@ -121,7 +121,7 @@ def test_dates_far_from_all_others_are_slips(sales):
     slips = [date(1900, 1, 1), date(2024, 9, 26), date(2028, 6, 13)]
     cells = changed(sales, [4, 5, 6], sale_date=slips)
     assert reasons(cells) == dict.fromkeys([4, 5, 6], Reason.STRAY_DATE)
-    assert "dated 2028-06-13, but" in prepare(cells, PRICE).ledger["detail"][2]
+    assert "dated 2024-09-26, but" in prepare(cells, PRICE).ledger["detail"][1]
     assert reasons(cells, screening={"allow": ["implausible date"]}) == {}
 
 
@@ -129,3 +129,26 @@ def test_a_missing_year_or_a_slow_market_is_no_slip(sales):
     assert reasons(changed(sales, range(30), sale_date=date(2025, 3, 1))) == {}
     slow = [date(1990, 1, 1) + timedelta(250 * i) for i in range(39)] + [date(2020, 1, 1)]
     assert reasons(sales.head(40).with_columns(sale_date=pl.Series(slow))) == {}
+
+
+@pytest.mark.parametrize("count", [3, 600])
+@pytest.mark.parametrize("day", [date(2099, 12, 31), date(1900, 1, 1)])
+def test_stand_in_dates_are_left_out_however_many(sales, day, count):
+    found = reasons(changed(sales, range(count), sale_date=day))
+    assert found == dict.fromkeys(range(count), Reason.STRAY_DATE)
+
+
+def test_sales_after_today_are_left_out_though_no_gap_sets_them_apart(sales):
+    ahead = date.today() + timedelta(100) - sales["sale_date"].max()
+    cells = sales.with_columns(pl.col("sale_date") + ahead)
+    assert set(reasons(cells)) == set((cells["sale_date"] > date.today() + timedelta(1)).arg_true())
+
+
+def test_this_year_is_not_the_future(sales):
+    years = date.today().year - pl.int_range(pl.len()) % 3
+    assert reasons(sales.drop("sale_date").with_columns(sale_year=years)) == {}
+
+
+def test_two_periods_of_sales_are_both_kept(sales):
+    earlier = pl.col("sale_date") - pl.duration(days=4000 * (pl.int_range(pl.len()) % 4 == 0))
+    assert reasons(sales.with_columns(earlier)) == {}

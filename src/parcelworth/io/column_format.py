@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from parcelworth.errors import InputError, suggestion
-from parcelworth.io.dates import parse_known_date
+from parcelworth.io.date_numbers import parse_known_date
 from parcelworth.io.keys import as_text
 from parcelworth.io.kinds import Kind
 from parcelworth.io.names import columns_of
@@ -48,6 +49,8 @@ class ColumnFormat:
     """The sizes that training values had, widely drawn. `1,200` is seldom usual both ways."""
     stated: bool = False
     """Whether the user gave the decimal mark."""
+    spelling: str = ""
+    """Of dates that are bare numbers: one of `date_numbers.SPELLINGS`."""
 
 
 class CellError(InputError):
@@ -117,7 +120,8 @@ def _parse(column: pl.Series, form: ColumnFormat) -> Parsed | None:
         return None
     if kind is Kind.DATE:
         typed = dtype in (pl.Date, pl.Datetime)
-        return None if typed else ParsedDates(as_text(column), parse_known_date)
+        parser = partial(parse_known_date, spelling=form.spelling)
+        return None if typed else ParsedDates(as_text(column), parser)
     answers = kind is Kind.YES_NO or form.binary
     if (kind is Kind.NUMBER and dtype.is_numeric()) or (answers and dtype == pl.Boolean):
         return None

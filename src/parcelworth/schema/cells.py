@@ -2,24 +2,21 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from parcelworth.io import (
     CellError,
     ColumnFormat,
-    Kind,
     apply_formats,
     as_text,
     level_keys,
     type_cells,
 )
-from parcelworth.schema.columns import Role
+from parcelworth.schema.bare_dates import bare_date_format
 from parcelworth.schema.config import Config
-from parcelworth.schema.names import words
 
-_EXCEL_DAYS = (18_264, 54_788)  # 1950 to 2049
 _MONTHS = {
     spelling: number
     for number, name in enumerate(
@@ -55,24 +52,21 @@ def type_leniently(cells: pl.DataFrame, config: Config) -> Typed:
             one, form = type_cells(cells[name].to_frame(), text=(), decimal=".", day_first=False)
             columns[name], formats[name] = one[name], form[name]
     for name, column in columns.items():
-        if _holds_bare_dates(column, config):
-            formats[name] = ColumnFormat(
-                Kind.DATE, day_first=config.day_first, strays=formats[name].strays
-            )
-            columns[name] = apply_formats(column.to_frame(), {name: formats[name]})[name]
+        if name == config.target:
+            continue
+        if not (dates := bare_date_format(cells[name], column, config.roles.get(name))):
+            continue
+        if config.day_first is not None:
+            dates = replace(dates, day_first=config.day_first)
+        ambiguities.pop(name, None)  # 2018.250 is no longer a number that reads two ways
+        for reading in (dates, replace(dates, day_first=False)):
+            try:
+                columns[name] = apply_formats(cells[name].to_frame(), {name: reading})[name]
+                formats[name] = reading
+                break
+            except CellError as error:
+                ambiguities.setdefault(name, error)
     return Typed(pl.DataFrame([_plain(c) for c in columns.values()]), formats, ambiguities)
-
-
-def _holds_bare_dates(column: pl.Series, config: Config) -> bool:
-    """Whether the sale date is written as Excel's day numbers, or as 201701."""
-    name = words(column.name)
-    named = name.has("date") and name.only("sale date deed")
-    role = config.roles.get(column.name, Role.DATE if named else None)
-    postcode = name.has("place")  # five digits, like a day number
-    if role != Role.DATE or postcode or not column.dtype.is_numeric() or not column.count():
-        return False
-    months = column.is_between(190001, 209912) & (column % 100).is_between(1, 12)
-    return bool(column.is_between(*_EXCEL_DAYS).all() or months.all())
 
 
 def pick(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:

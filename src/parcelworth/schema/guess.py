@@ -1,16 +1,25 @@
 """Every column's role and meaning: the guesses, the user's word on them, then the guards."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import polars as pl
 
-from parcelworth.errors import InputError, suggestion
+from parcelworth.errors import InputError, shell_word, suggestion
+from parcelworth.io import as_text
 from parcelworth.io.names import name_key
 from parcelworth.schema.cells import keys_of
-from parcelworth.schema.columns import FEATURES, ONE_COLUMN, Column, Meaning, Role, unused
+from parcelworth.schema.columns import (
+    FEATURES,
+    ONE_COLUMN,
+    SALE_TIME,
+    Column,
+    Meaning,
+    Role,
+    unused,
+)
 from parcelworth.schema.config import Config
 from parcelworth.schema.expressions import Derived
 from parcelworth.schema.leaks import find_leaks
@@ -18,7 +27,7 @@ from parcelworth.schema.meanings import guess_meanings
 from parcelworth.schema.names import split_year, words
 from parcelworth.schema.profile import Profile, Profiles
 from parcelworth.schema.protected import find_protected
-from parcelworth.schema.roles import feature_role, guess_roles
+from parcelworth.schema.roles import feature_role, guess_roles, is_named_sale_date
 from parcelworth.schema.scales import find_scale
 from parcelworth.schema.schema import listing
 from parcelworth.schema.yearly import add_years, find_calendar, part_meaning, same_year_values
@@ -68,6 +77,8 @@ def guess_columns(
         if name in columns and columns[name].role == Role.UNUSED:
             columns[name] = feature_role(profiles[name])
     columns |= given
+    if target and not calendar.last_values:
+        _check_sale_date(columns, free.values(), config)
     columns = add_years({name: columns[name] for name in profiles}, profiles, calendar, given)
 
     notes = [f"Not used: {name} {why}." for name, why in unreadable.items()]
@@ -120,6 +131,20 @@ def guess_columns(
     _check_meanings(columns, meanings)
     columns = guess_meanings(columns, profiles, meanings)
     return Guess({n: _finished(c, config) for n, c in columns.items()}, set(protected), notes)
+
+
+def _check_sale_date(columns: dict[str, Column], free: Iterable[Profile], config: Config) -> None:
+    """Without their dates, old sales would pass for today's prices."""
+    if any(column.role in SALE_TIME for column in columns.values()):
+        return
+    for column in free:
+        unread = not (column.is_date or column.emptiness or column.name in config.keep)
+        if unread and is_named_sale_date(column.name):
+            raise InputError(
+                f"'{column.name}' is named as the date of sale, but cannot be read as dates: "
+                f"{_example(column)}. Write them as YYYY-MM-DD. To value without dates, pass "
+                f"--drop {shell_word(column.name)}."
+            )
 
 
 def _unkept(found: dict[str, T], config: Config) -> dict[str, T]:
@@ -195,7 +220,7 @@ def _given_column(column: Profile, role: Role, levels: list[str] | None) -> Colu
 
 def _example(column: Profile) -> str:
     """A cell that shows what the column holds: one that is no number, if there is any."""
-    text = column.full.cast(pl.String)
+    text = as_text(column.full)
     for rows in (text.str.contains(r"\pL").arg_true(), text.is_not_null().arg_true()):
         if len(rows):
             return f"row {rows[0] + 1} holds '{text[rows[0]][:40]}'"

@@ -8,7 +8,7 @@ import polars as pl
 from parcelworth.schema.cells import month_numbers
 from parcelworth.schema.columns import SALE_TIME, Column, Role, unused
 from parcelworth.schema.coordinates import find_coordinates, named_coordinate, oriented
-from parcelworth.schema.names import split_year
+from parcelworth.schema.names import split_year, tokens, words
 from parcelworth.schema.profile import Profile, Profiles
 from parcelworth.schema.scales import find_scale
 
@@ -65,6 +65,13 @@ def sale_date_score(column: Profile, target: Profile | None) -> float:
         return 0
     rank = 3 if name.has("sale") else 2 if name.only("date month year deed") else 1
     return rank + min(column.levels, 999) / 1000 if column.filled > 0.5 or rank == 3 else 0
+
+
+def is_named_sale_date(name: str) -> bool:
+    """Whether a name leaves no doubt. `time`, `period` or `data` alone may be anything."""
+    said = words(name)
+    dated = said.has("date", "sale deed") and said.only("sale date deed")
+    return (dated or tokens(name) in (["date"], ["datum"], ["fecha"])) and not split_year(name)[1]
 
 
 def _sale_year_score(column: Profile) -> float:

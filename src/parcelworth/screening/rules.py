@@ -2,25 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from parcelworth.schema import Meaning, Reason, Schema
+from parcelworth.schema import Meaning, Reason, Role, Schema
 from parcelworth.screening.multi_parcel import (
     find_multi_parcel_deeds,
     group_sizes,
     grouped,
     same_day_and_price,
 )
+from parcelworth.screening.periods import cut_off
 from parcelworth.screening.screening_model import ScreeningModel, fit_screening_model
 
 MIN_SALES = 20
 SHARES_PRICE = "a neighbour sold on the same date for the same price"
 _TOKEN_SHARE = 0.005  # of the typical price
-_STRAY_SHARE = 0.005  # of the sales, at either end of time
-_STRAY_GAP = 50  # times the usual wait between days of sale
 
 
 @dataclass(frozen=True)
@@ -144,22 +144,29 @@ def implausible_prices(records: Records) -> Finding:
 
 
 def implausible_dates(records: Records) -> Finding:
-    """A few dates cut off from all the rest. One such slip would set the date of valuation."""
+    """Dates in the future, or cut off from the rest. They would set the date of valuation."""
     if (dates := records.schema.sale_dates(records.table)) is None:
         return Finding(Reason.STRAY_DATE)
     dates = dates.set(pl.Series(~records.is_real), None)
-    days = np.sort(dates.drop_nulls().to_physical().to_numpy())
-    few = max(1, int(_STRAY_SHARE * len(days)))
-    if len(usual := np.unique(days[few:-few])) < 2:
-        return Finding(Reason.STRAY_DATE)
-    gaps = np.flatnonzero(np.diff(days) > max(366, _STRAY_GAP * np.diff(usual).mean()))
-    first = days[gaps[gaps < few].max(initial=-1) + 1]
-    last = days[gaps[gaps >= len(days) - 1 - few].min(initial=len(days) - 1)]
-    stray = ~dates.to_physical().is_between(first, last).fill_null(True)
+    future = (dates > _latest_possible(records.schema)).fill_null(False)
+    details = {row: f"dated {dates[row]}, which is after today" for row in future.arg_true()}
+    dates = dates.set(future, None)
+    if not dates.count():
+        return Finding(Reason.STRAY_DATE, details)
+    stray = pl.Series(cut_off(dates.to_physical().cast(pl.Float64).to_numpy()))
     others = dates.filter(~stray)
     span = f"the other sales run from {others.min()!s} to {others.max()!s}"
-    return Finding(
-        Reason.STRAY_DATE, {row: f"dated {dates[row]}, but {span}" for row in stray.arg_true()}
+    details |= {row: f"dated {dates[row]}, but {span}" for row in stray.arg_true()}
+    return Finding(Reason.STRAY_DATE, details)
+
+
+def _latest_possible(schema: Schema) -> date:
+    """A year or a month stands for its middle, which may be still to come."""
+    today = date.today() + timedelta(1)  # it is tomorrow somewhere
+    if schema.one(Role.DATE):
+        return today
+    return max(
+        today, today.replace(day=15) if schema.one(Role.SALE_MONTH) else date(today.year, 7, 2)
     )
 
 

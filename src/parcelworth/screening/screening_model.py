@@ -9,6 +9,7 @@ from parcelworth.schema.cells import keys_of
 from parcelworth.schema.columns import Meaning, Role
 from parcelworth.schema.names import words
 from parcelworth.schema.schema import Schema
+from parcelworth.screening.periods import cut_off
 
 _SIZES = (Meaning.AREA, Meaning.LOT, Meaning.BUILDING_VALUE, Meaning.LAND_VALUE)
 _TRAITS = (
@@ -112,7 +113,8 @@ def _numbers(schema: Schema, table: pl.DataFrame) -> np.ndarray:
         if np.isfinite(trait).any():
             values.append(np.clip(trait, *np.nanquantile(trait, [0.01, 0.99])))
     if (dates := schema.sale_dates(table)) is not None:
-        values.append(dates.to_physical().cast(pl.Float64).to_numpy())
+        days = dates.to_physical().cast(pl.Float64).to_numpy()
+        values.append(np.where(cut_off(days), np.nan, days))
     rows = [np.ones(table.height)]
     for column in values:
         known = np.isfinite(column)
