@@ -152,3 +152,17 @@ def test_this_year_is_not_the_future(sales):
 def test_two_periods_of_sales_are_both_kept(sales):
     earlier = pl.col("sale_date") - pl.duration(days=4000 * (pl.int_range(pl.len()) % 4 == 0))
     assert reasons(sales.with_columns(earlier)) == {}
+
+
+def test_round_prices_on_a_crowded_day_are_coincidence_but_a_real_deed_is_not(sales):
+    rng, day = np.random.default_rng(2), date(2021, 6, 1)
+    noisy = sales["price"] * rng.lognormal(0, 0.15, sales.height)
+    cells = changed(sales, range(1200), sale_date=day).with_columns(
+        price=(noisy / 50_000).round() * 50_000, parcel=rng.choice(400_000, sales.height, False)
+    )
+    pair = cells[[0, 0]].with_columns(
+        price=(sales["price"][0] * 2 + 25_000) // 50_000 * 50_000, parcel=pl.Series([10**6, 10**7])
+    )
+    found = reasons(pl.concat([pair, cells[1:]]))
+    assert (found.pop(0), found.pop(1)) == (Reason.MULTI_PARCEL,) * 2
+    assert len(found) <= 0.005 * sales.height

@@ -17,6 +17,9 @@ _NEXT_ID = 100
 # How much better the sum must fit than the parcels one by one, as a log likelihood ratio.
 _EVIDENCE_FOR_NEIGHBOURS = 1.0
 _EVIDENCE_FOR_DISTANT = 3.5
+_NEIGHBOURS_SHARE = 0.03  # of the sales that share a day and a price by chance
+_MOST_A_DAY = 20  # sales at one price that count towards how common it is
+_MANY_PRICES = 10  # on one day: enough for their median to be no deed
 
 
 @dataclass(frozen=True)
@@ -87,12 +90,20 @@ def _weigh_evidence(
     to_the_day = dates.n_unique() > dates.unique().dt.truncate("1mo").n_unique()
     y, expected, spread = np.log(price[rows]), model.expected[rows], model.spread[rows]
     unique_price = group_sizes(grouped(price))[rows] == group_sizes(group)
-    near = _neighbours(schema, table, rows, group, unique_price & to_the_day)
+    chance = _coincidences(codes(dates), price)[rows]
+    crowded = chance >= 1
+    near = _neighbours(schema, table, rows, group, unique_price & to_the_day, crowded)
 
-    evidence = _evidence(near, y, expected, spread)
+    def beyond_chance(members: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+        """Among many that share a day and a price by chance, some will always fit their sum."""
+        picking = (group_sizes(members) - 1) * np.log(np.maximum(rivals, 1))
+        return _evidence(members, y, expected, spread) - picking
+
+    evidence = beyond_chance(near, _NEIGHBOURS_SHARE * chance)
     if to_the_day:
         # Unlike neighbours do not fetch one price on one day, whatever the total looks like.
-        is_one_deed = (evidence > _EVIDENCE_FOR_NEIGHBOURS) | _unlike(schema, table[rows], near)
+        unlike = _unlike(schema, table[rows], near) & ~crowded
+        is_one_deed = (evidence > _EVIDENCE_FOR_NEIGHBOURS) | unlike
     else:
         is_one_deed = evidence > _EVIDENCE_FOR_DISTANT
     size = np.where(is_one_deed, group_sizes(near), 0)
@@ -101,10 +112,25 @@ def _weigh_evidence(
     dear = np.where(y - expected > spread, group, group.max() + 1 + np.arange(len(rows)))
     needed = _EVIDENCE_FOR_DISTANT * (1 if to_the_day else 3)
     for members in (group, dear):
-        evidence = _evidence(members, y, expected, spread) + 1.5 * (unique_price & to_the_day)
+        evidence = beyond_chance(members, chance) + 1.5 * (unique_price & to_the_day)
         size = np.where((evidence > needed) & (size == 0), group_sizes(members), size)
     size[size < 2] = 0
-    return MultiParcelDeeds(size, (size == 0) & (group_sizes(near) > 1) & to_the_day)
+    return MultiParcelDeeds(size, (size == 0) & (group_sizes(near) > 1) & ~crowded & to_the_day)
+
+
+def _coincidences(day: np.ndarray, price: np.ndarray) -> np.ndarray:
+    """How many other sales would have each row's day and price by chance alone."""
+    sales = pl.DataFrame({"day": day, "price": price})
+    groups = sales.filter(pl.col("price") > 0).group_by("day", "price").len("rows")
+    rows = pl.col("rows").cast(pl.Float64)
+    that_day, at_price = rows.sum().over("day"), rows.sum().over("price")
+    # A large deed must not make its own price, or another deed's, look common.
+    other_days = pl.min_horizontal(at_price - rows, _MOST_A_DAY * (pl.len().over("price") - 1))
+    by_price = (that_day - rows) * other_days / (rows.sum() - that_day + 1)
+    by_day = pl.when(pl.len().over("day") >= _MANY_PRICES).then(rows.median().over("day") - 1)
+    chance = groups.with_columns(chance=pl.max_horizontal(by_price, by_day))
+    found = sales.join(chance, on=["day", "price"], how="left", maintain_order="left")
+    return found["chance"].fill_null(0).to_numpy()
 
 
 def _evidence(
@@ -152,9 +178,17 @@ def _unlike(schema: Schema, table: pl.DataFrame, group: np.ndarray) -> np.ndarra
 
 
 def _neighbours(
-    schema: Schema, table: pl.DataFrame, rows: np.ndarray, group: np.ndarray, rare: np.ndarray
+    schema: Schema,
+    table: pl.DataFrame,
+    rows: np.ndarray,
+    group: np.ndarray,
+    rare: np.ndarray,
+    crowded: np.ndarray,
 ) -> np.ndarray:
-    """Split each group into clusters of neighbours. A `rare` price needs only a common place."""
+    """Split each group into clusters of neighbours. A `rare` price needs only a common place.
+
+    In a `crowded` group some ids are close by chance, so they say nothing.
+    """
     links: list[tuple[np.ndarray, np.ndarray]] = []
 
     def link(key: np.ndarray, reach: float = 0) -> None:
@@ -183,7 +217,7 @@ def _neighbours(
         ids = digits.to_numpy()
         # Row numbers are all close together, and say nothing about where parcels are.
         if np.isfinite(ids).any() and np.nanmax(ids) - np.nanmin(ids) > 100 * table.height:
-            link(ids[rows], reach=_NEXT_ID)
+            link(np.where(crowded, np.nan, ids[rows]), reach=_NEXT_ID)
     if (points := metres(schema, table)) is not None:
         # A projection's unit may be far larger than a metre.
         extent = np.ptp(np.nanquantile(points, [0.05, 0.95], axis=0), axis=0).max()
