@@ -19,6 +19,7 @@ PATHS = {
     "column": "schema.columns.Column",
     "schema": "schema.schema.Schema",
     "extent": "schema.extent.Extent",
+    "dwellings": "schema.missing.Dwellings",
     "long-form": "schema.long_form.LongForm",
     "derived": "schema.expressions.Derived",
     "expression": "schema.expressions.Expression",

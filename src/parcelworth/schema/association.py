@@ -6,6 +6,7 @@ import polars as pl
 from parcelworth.schema.profile import Profile
 
 _TOKEN_SHARE = 0.05  # of the typical price
+_FEWEST_REPEATS = 20
 
 
 def market_prices(target: Profile) -> np.ndarray:
@@ -35,3 +36,28 @@ def residuals(y: np.ndarray, terms: list[np.ndarray]) -> np.ndarray:
     x, known = np.nan_to_num(np.column_stack([np.ones(len(y)), *terms])), np.isfinite(y)
     gram = x[known].T @ x[known] + 1e-9 * np.eye(x.shape[1])
     return y - x @ np.linalg.solve(gram, x[known].T @ y[known])
+
+
+def partial_correlation(x: np.ndarray, y: np.ndarray, given: list[np.ndarray]) -> float:
+    """The correlation that is left once the `given` terms are held equal."""
+    both = np.isfinite(x) & np.isfinite(y)
+    if both.sum() < len(given) + 3:
+        return 0.0
+    return correlation(*(residuals(np.where(both, z, np.nan), given) for z in (x, y)))
+
+
+def level_codes(column: Profile) -> np.ndarray:
+    """A number from 0 for each of the sample's levels, and NaN for a blank."""
+    return column.keys.rank("dense").cast(pl.Float64).to_numpy() - 1
+
+
+def explained(values: np.ndarray, levels: np.ndarray) -> float:
+    """The share of variance that lies between levels, less what so many would get by chance."""
+    both = np.isfinite(values) & np.isfinite(levels)
+    values, at = values[both], np.unique(levels[both], return_inverse=True)[1]
+    count = np.bincount(at)
+    spare = len(values) - len(count)
+    if spare < _FEWEST_REPEATS or values.var() < 1e-12:
+        return 0.0
+    within = values - (np.bincount(at, values) / count)[at]
+    return float(1 - within @ within / spare / values.var(ddof=1))

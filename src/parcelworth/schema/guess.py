@@ -27,7 +27,8 @@ from parcelworth.schema.meanings import guess_meanings
 from parcelworth.schema.names import split_year, words
 from parcelworth.schema.profile import Profile, Profiles
 from parcelworth.schema.protected import find_protected
-from parcelworth.schema.roles import feature_role, guess_roles, is_named_sale_date
+from parcelworth.schema.roles import feature_role, guess_roles
+from parcelworth.schema.sale_time import is_named_sale_date
 from parcelworth.schema.scales import find_scale
 from parcelworth.schema.schema import listing
 from parcelworth.schema.yearly import add_years, find_calendar, part_meaning, same_year_values
@@ -71,7 +72,7 @@ def guess_columns(
     calendar = find_calendar(profiles, target, last)
 
     free = {name: column for name, column in profiles.items() if name not in given}
-    taken = {column.role for column in given.values()}
+    taken = {column.role: profiles[name] for name, column in given.items()}
     columns = guess_roles(free, taken, target, seek_date=not calendar.last_values)
     for name in config.keep:
         if name in columns and columns[name].role == Role.UNUSED:
@@ -129,7 +130,11 @@ def guess_columns(
         if columns[name].role in FEATURES
     }
     _check_meanings(columns, meanings)
-    columns = guess_meanings(columns, profiles, meanings)
+    columns, backwards = guess_meanings(columns, profiles, meanings)
+    notes += [
+        f"{name} is not taken for the {meaning}: prices fall as it rises, size and age being equal."
+        for name, meaning in backwards.items()
+    ]
     return Guess({n: _finished(c, config) for n, c in columns.items()}, set(protected), notes)
 
 

@@ -12,11 +12,11 @@ from parcelworth.schema.columns import TEXTUAL, Role
 from parcelworth.schema.config import Config
 from parcelworth.schema.expressions import Derived, derive, matching, mentions, respelt
 from parcelworth.schema.guess import Guess, guess_columns, resolve
+from parcelworth.schema.identifiers import find_id, id_score
 from parcelworth.schema.names import words
 from parcelworth.schema.points import with_coordinates
 from parcelworth.schema.profile import Profiles, is_blank, profile_columns
 from parcelworth.schema.protected import find_protected
-from parcelworth.schema.roles import find_id, id_score
 
 _FILLED_BY_CHANCE = 20  # blank in fewer cells than this, a column of PARCELS may just be sparse
 

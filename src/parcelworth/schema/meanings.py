@@ -4,11 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
+from parcelworth.schema.cells import keys_of
 from parcelworth.schema.columns import Column, Meaning, Role
-from parcelworth.schema.names import is_money
-from parcelworth.schema.profile import Profile, Profiles, rank_correlation
-from parcelworth.schema.roles import best
+from parcelworth.schema.profile import Profile, Profiles, best, rank_correlation
+from parcelworth.schema.traits import (
+    TESTS,
+    Evidence,
+    find_area,
+    find_trait,
+    is_land_like,
+    runs_backwards,
+)
 
 _NOT_ITS_OWN = "ratio average nearby change"
 _ANNEX = "garage basement porch portion"
@@ -68,8 +76,11 @@ _ORDERED = {Meaning.QUALITY, Meaning.GRADE, Meaning.CONDITION}
 
 def guess_meanings(
     columns: dict[str, Column], profiles: Profiles, given: dict[str, Meaning | None]
-) -> dict[str, Column]:
-    """Give the columns their meanings. A series is judged by its latest usable year."""
+) -> tuple[dict[str, Column], dict[str, Meaning]]:
+    """The columns with their meanings, and the ratings that run against their names.
+
+    A series is judged by its latest usable year.
+    """
     usable = [c for c in columns.values() if c.role in (Role.NUMBER, Role.SCALE)]
     latest = {_group(c): c for c in sorted(usable, key=lambda c: c.year or 0)}
     found: dict[tuple[bool, str], Meaning | None] = {
@@ -87,19 +98,48 @@ def guess_meanings(
         if column and (meaning == Meaning.OTHER_AREA or meaning not in found.values()):
             found[_group(columns[column.name])] = meaning
 
+    def evidence(target: Profile) -> Evidence:
+        held = {m: profiles[latest[g].name] for g, m in found.items() if m and g in latest}
+        places = [profiles[c.name] for c in columns.values() if c.role == Role.PLACE]
+        return Evidence(target, held, places)
+
     for rule in _RULES:
         fitting = [c for c in free() if rule.meaning in _ORDERED or not c.is_text]
         claim(rule.meaning, _best_match(rule, fitting))
     target = next((profiles[c.name] for c in columns.values() if c.role == Role.TARGET), None)
-    claim(Meaning.AREA, _main_area(free(), target))
+    if target:
+        vague = (c for c in free() if _is_bare_size(c) and is_land_like(c, target))
+        claim(Meaning.LOT, next(vague, None))
+    claim(Meaning.AREA, main_area(free(), target))
     for column in free():
         if _is_floor_space(column):
             claim(Meaning.OTHER_AREA, column)
+    backwards = {}
+    if target:
+        for meaning in TESTS:
+            if meaning not in found.values():
+                claim(meaning, find_trait(meaning, free(), evidence(target)))
+        for group, rating in latest.items():
+            rated = found.get(group)
+            if rated and rated in _ORDERED and rating.name not in given:
+                del found[group]  # so that it is not held equal itself
+                if runs_backwards(_ratings(rating, profiles[rating.name]), evidence(target)):
+                    backwards[rating.name] = rated
+                else:
+                    found[group] = rated
     meanings = {c.name: found.get(_group(c)) for c in usable}
     return {
         name: replace(column, meaning=meanings.get(name, column.meaning))
         for name, column in columns.items()
-    }
+    }, backwards
+
+
+def _ratings(column: Column, profile: Profile) -> np.ndarray:
+    if column.role != Role.SCALE:
+        return profile.numbers
+    order = {level: float(rank) for rank, level in enumerate(column.levels)}
+    levels = keys_of(profile.sample.cast(pl.String))
+    return levels.replace_strict(order, default=None, return_dtype=pl.Float64).to_numpy()
 
 
 def _group(column: Column) -> tuple[bool, str]:
@@ -118,11 +158,18 @@ def _best_match(rule: _Rule, columns: list[Profile]) -> Profile | None:
 
 def _is_floor_space(column: Profile) -> bool:
     name = column.words
-    elsewhere = name.has("lot land acres parcel place price value population")
+    elsewhere = name.has("lot land acres parcel place price value population measure")
     return name.has("area living") and not elsewhere and column.is_number and column.median > 5
 
 
-def _main_area(columns: list[Profile], target: Profile | None) -> Profile | None:
+def _is_bare_size(column: Profile) -> bool:
+    """`size` and `property_area` do not say what was measured."""
+    return _is_floor_space(column) and column.words.only("area property total")
+
+
+def main_area(columns: list[Profile], target: Profile | None) -> Profile | None:
+    """The floor area: of those so named, or else of any, the one that ranks most like the price."""
+
     def strength(column: Profile) -> float:
         coverage = float(np.mean(column.numbers > 0))
         return coverage * (1 + (rank_correlation(column, target) if target else 0))
@@ -143,19 +190,5 @@ def _main_area(columns: list[Profile], target: Profile | None) -> Profile | None
         for column in columns
         if (column.words.unknown or column in spaces)
         and not column.words.has("garage basement porch")
-        and _is_size_like(column)
-        and rank_correlation(column, target) > 0.3
     ]
-    return best(likely, strength)
-
-
-def _is_size_like(column: Profile) -> bool:
-    """Whether the values could be the floor areas of homes, in square metres or feet."""
-    if not column.is_number or column.levels < 15 or is_money(column.words):
-        return False
-    low, high = np.quantile(column.known, [0.1, 0.9])
-    return bool(
-        (60 <= column.median <= 300 or 600 <= column.median <= 4000)
-        and low > 0
-        and 1.3 < high / low < 10
-    )
+    return find_area(likely, columns, target)

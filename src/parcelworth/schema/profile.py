@@ -1,6 +1,8 @@
 """Column profiles: the statistics of each column that inference rests on."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +10,7 @@ import polars as pl
 
 from parcelworth.io import ColumnFormat, Kind, columns_of
 from parcelworth.schema.cells import keys_of
-from parcelworth.schema.names import Words, in_order, words
+from parcelworth.schema.names import Words, in_order, split_year, words
 
 SAMPLE_ROWS = 5000
 _HASHED_COLUMNS = 12
@@ -26,6 +28,11 @@ class Profile:
     @property
     def words(self) -> Words:
         return words(self.name)
+
+    @property
+    def says_nothing(self) -> bool:
+        """Whether the name leaves it to the values. A year in a name says that it is yearly."""
+        return self.words.unknown and split_year(self.name)[1] is None
 
     @property
     def is_number(self) -> bool:
@@ -90,6 +97,11 @@ class Profile:
         return self.is_number and bool(np.all(self.known == np.round(self.known)))
 
     @property
+    def is_round(self) -> bool:
+        """Whether nearly all the figures end in zero, as amounts of money do."""
+        return bool(np.sum(self.known % 10 == 0) > 0.9 * len(self.known))
+
+    @cached_property
     def median(self) -> float:
         """The middle of the values above zero, since zero often stands for "none"."""
         positive = self.known[self.known > 0]
@@ -97,9 +109,16 @@ class Profile:
 
     @property
     def holds_years(self) -> bool:
-        years = self.known[self.known > 0]
+        years = self.known[(self.known > 0) & (self.known != 9999)]  # a code for "not known"
         plausible = (years >= 1500) & (years <= 2100)
         return self.is_number and len(years) > 0 and plausible.mean() > 0.95
+
+    @property
+    def holds_past_years(self) -> bool:
+        """Postcodes may lie among the years too, but run on into the future."""
+        ahead = self.known > date.today().year + 3
+        strays = int(np.sum(ahead & (self.known < 9998)))
+        return self.holds_years and strays < 0.01 * len(self.known)
 
     @cached_property
     def emptiness(self) -> str:
@@ -139,6 +158,13 @@ def _sample_rows(typed: pl.DataFrame) -> pl.Series:
         if hashes.gather(rows).n_unique() > 0.9 * len(rows):
             break
     return rows.gather(whole[rows].hash_rows().arg_sort())
+
+
+def best(columns: Iterable[Profile], score: Callable[[Profile], float]) -> Profile | None:
+    """The column that scores highest, if any scores above zero. The first wins a tie."""
+    scored = [(score(column), column) for column in columns]
+    points, column = max(scored, key=lambda pair: pair[0], default=(0, None))
+    return column if points > 0 else None
 
 
 def rank_correlation(column: Profile, target: Profile) -> float:

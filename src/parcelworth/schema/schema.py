@@ -13,6 +13,7 @@ from parcelworth.schema.cells import month_numbers, pick
 from parcelworth.schema.columns import FEATURES, OPTIONAL, Column, Meaning, Role
 from parcelworth.schema.expressions import Derived
 from parcelworth.schema.extent import Extent
+from parcelworth.schema.missing import Dwellings
 
 _LISTED = 6
 
@@ -29,6 +30,8 @@ class Schema:
     output_derived: Derived = field(default_factory=Derived)
     in_degrees: bool = True  # or else the coordinates are projected
     extent: Extent | None = None
+    missing_codes: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    dwellings: Dwellings | None = None
 
     def named(self, *roles: Role) -> list[Column]:
         """The columns that have one of these roles."""
@@ -80,7 +83,13 @@ class Schema:
         return self.tidy(apply_formats(cells, self.formats))
 
     def tidy(self, typed: pl.DataFrame) -> pl.DataFrame:
-        """Mend or blank the coordinates that cannot be right. No row has a say in another."""
+        """Blank or mend the figures that cannot be right. No row has a say in another."""
+        for name, codes in self.missing_codes.items():
+            if (coded := typed[name].is_in(codes).fill_null(False)).any():
+                typed = typed.with_columns(typed[name].set(coded, None))
+        return self._located(self.dwellings.blank(typed) if self.dwellings else typed)
+
+    def _located(self, typed: pl.DataFrame) -> pl.DataFrame:
         if not self.coordinates:
             return typed
         lat, lon = (typed[name].to_numpy() for name in self.coordinates)

@@ -11,6 +11,7 @@ from parcelworth.schema.columns import FEATURES, OPTIONAL, TEXTUAL, Role
 from parcelworth.schema.config import Config
 from parcelworth.schema.extent import Extent
 from parcelworth.schema.infer import Inference, infer
+from parcelworth.schema.missing import Dwellings, find_missing_codes
 from parcelworth.schema.names import words
 from parcelworth.schema.profile import Profile
 from parcelworth.schema.schema import Schema, listing
@@ -37,7 +38,9 @@ class TrainingTable:
         schema = _schema(found)
         _check_outputs(found, schema)
         table = schema.tidy(_typed(found, schema))
-        return cls(schema, table, _filled_in(found.config, schema), _notes(found, schema), found)
+        return cls(
+            schema, table, _filled_in(found.config, schema), _notes(found, schema, table), found
+        )
 
 
 def _schema(found: Inference) -> Schema:
@@ -53,6 +56,8 @@ def _schema(found: Inference) -> Schema:
         raise InputError(f"'{pair[0]}' is only one coordinate. Name both, with --lat and --lon.")
     text = {name: ColumnFormat(Kind.TEXT) for name in used if columns[name].role in TEXTUAL}
     formats = found.formats | text
+    doubted = [columns[name] for name in used if name not in found.config.keep]
+    codes = {c.name: find_missing_codes(c, found.profiles[c.name]) for c in doubted}
     return Schema(
         target=found.config.target or "",
         columns=tuple(columns.values()),
@@ -62,6 +67,8 @@ def _schema(found: Inference) -> Schema:
         output_derived=found.derived.needed_for(found.config.outputs),
         in_degrees=all(_in_degrees(found.profiles[name], columns[name].role) for name in pair),
         extent=Extent.fit(*(found.profiles[name].numbers for name in pair)) if pair else None,
+        missing_codes={name: figures for name, figures in codes.items() if figures},
+        dwellings=Dwellings.fit(doubted, found.profiles),
     )
 
 
@@ -70,12 +77,21 @@ def _in_degrees(column: Profile, role: Role) -> bool:
     return bool(beyond.sum() <= 0.3 * len(beyond))  # some rows may be swapped
 
 
-def _notes(found: Inference, schema: Schema) -> list[str]:
+def _notes(found: Inference, schema: Schema, table: pl.DataFrame) -> list[str]:
     formats = {schema.target: found.formats[schema.target], **schema.formats}
-    return found.guess.notes + [
+    notes = found.guess.notes + [
         f"{name} holds {form.kind}s, so these count as missing: {listing([*form.strays])}."
         for name, form in formats.items()
         if form.strays
+    ]
+    codes = {name: [f"{code:.10g}" for code in each] for name, each in schema.missing_codes.items()}
+    if schema.dwellings:
+        name = schema.dwellings.bathrooms
+        if (table[name] == 0).sum() < (found.typed[name] == 0).sum():
+            codes.setdefault(name, []).append("0 for a home")
+    return notes + [
+        f"In {name}, {' or '.join(each)} counts as not known. If it is real, pass --keep."
+        for name, each in codes.items()
     ]
 
 

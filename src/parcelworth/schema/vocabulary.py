@@ -58,7 +58,7 @@ SPELLINGS = {
     "acres": "acre acreage hectares",
     "bedroom": "bedrooms bed beds bdrm bdrms br bedrm bedrms chambres dormitorios habitaciones "
     "schlafzimmer quartos",
-    "bath": "baths bathroom bathrooms bth ba banos bains badezimmer banheiros",
+    "bath": "baths bathroom bathrooms bth ba banos bains badezimmer banheiros toilets",
     "half": "hlf",
     "full": "",
     "room": "rooms rms rm pieces zimmer locali",

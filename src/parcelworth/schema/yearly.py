@@ -8,8 +8,8 @@ import numpy as np
 
 from parcelworth.schema.columns import FEATURES, Column, Meaning, Role, unused
 from parcelworth.schema.names import Words, is_money, split_year
-from parcelworth.schema.profile import Profile, Profiles
-from parcelworth.schema.roles import best, sale_date_score
+from parcelworth.schema.profile import Profile, Profiles, best
+from parcelworth.schema.sale_time import sale_date_score
 from parcelworth.schema.scales import find_scale
 
 Dated = dict[str, tuple[str, int]]  # a column's series and year
