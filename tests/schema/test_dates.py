@@ -83,7 +83,9 @@ def test_dates_in_words(cell):
     assert parse_date(cell) == (date(2021, 5, 15),) * 2
 
 
-@pytest.mark.parametrize("written", [DAY.dt.strftime("week %U"), DAY.dt.epoch("d")])
+@pytest.mark.parametrize(
+    "written", [DAY.dt.strftime("week %U"), DAY.dt.strftime("%m/%d"), DAY.dt.epoch("d")]
+)
 def test_a_sale_date_that_cannot_be_read_stops_the_run(sales, written):
     cells = sales.with_columns(written)
     with pytest.raises(InputError, match=r"'sale_date' is named as the date.*--drop sale_date"):

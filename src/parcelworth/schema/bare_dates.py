@@ -12,7 +12,6 @@ from parcelworth.schema.columns import Role
 from parcelworth.schema.names import words
 
 _SAMPLED = 400  # different cells
-_SMALLEST = 1900
 _QUARTER_HOUR = 900  # seconds: midnight in any time zone is a multiple
 
 
@@ -23,7 +22,7 @@ def bare_date_format(cells: pl.Series, typed: pl.Series, role: Role | None) -> C
     unnamed = role is None and (name.unknown or name.only("sale deed"))
     if typed.dtype == pl.Date or name.has("place") or not (named or unnamed):
         return None
-    if typed.dtype == pl.Boolean or (typed.dtype.is_numeric() and not (typed > _SMALLEST).any()):
+    if typed.dtype != pl.String and not _is_large_enough(typed.cast(pl.Float64)):
         return None
     text = as_text(cells)
     if not named and all(as_number(cell) is None for cell in text.drop_nulls().head(_SAMPLED)):
@@ -35,8 +34,11 @@ def bare_date_format(cells: pl.Series, typed: pl.Series, role: Role | None) -> C
         return None
     parsed = ParsedDates(text, lambda cell: parse_known_date(cell, spelling))
     strays = len(parsed.rows_of(parsed.unreadable))
-    if are_too_many(strays, text.count()) or not parsed.values(0).count():
+    days = parsed.values(0)
+    if are_too_many(strays, text.count()) or not days.count():
         return None
+    if not spelling and are_too_many(int((days > date.today()).sum()), days.count()):
+        return None  # 9/28 was a day with no year, and not September 2028
     order = bool(min(parsed.styles)) if len(parsed.styles) == 1 else None
     return ColumnFormat(
         Kind.DATE, day_first=order, strays=tuple(parsed.unreadable), spelling=spelling
@@ -48,6 +50,11 @@ def _is_named(name: str) -> bool:
     said = words(name)
     plain = said.has("date month") and said.only("sale deed date year month")
     return plain or (said.has("date") and "date" in name.lower())
+
+
+def _is_large_enough(numbers: pl.Series) -> bool:
+    """Whether any number has five digits, or is a year with a fraction."""
+    return ((numbers > 10_000) | (numbers.is_between(1900, 2100) & (numbers % 1 > 0))).any()
 
 
 def _sample(text: pl.Series) -> list[str]:

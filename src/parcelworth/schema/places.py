@@ -105,17 +105,17 @@ def _prices_like_places(column: Profile, target: Profile, area: Profile | None) 
     variety = counts.sum() ** 2 / (counts @ counts)  # so many levels, if they were evenly used
     if np.sum(counts == 1) > 0.05 * counts.sum():
         return False
-    prices, terms = market_prices(target), [ranks(area.numbers)] if area else []
     if column.is_text:
         fewest, needed = _MANY_LEVELS, _PRICED
     elif _is_postcode(column):
         fewest, needed = _MANY_LEVELS // 2, _PRICED
     else:  # any other number must matter in a way that no curve through it does
         fewest, needed = 2 * _MANY_LEVELS, 3 * _PRICED
-    if not column.is_text and column.levels > _MANY_LEVELS:
-        terms += [ranks(column.numbers) ** power for power in (1, 2, 3)]
     if variety < fewest:
         return False
+    prices, terms = market_prices(target), [ranks(area.numbers)] if area else []
+    if not column.is_text and column.levels > _MANY_LEVELS:
+        terms += [ranks(column.numbers) ** power for power in (1, 2, 3)]
     # One deed's total, on the rows of all its parcels, counts once.
     once = pl.DataFrame([levels, prices]).select(pl.struct(pl.all()).is_first_distinct())
     price = residuals(ranks(np.where(once.to_series().to_numpy(), prices, np.nan)), terms)

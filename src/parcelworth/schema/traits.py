@@ -93,7 +93,8 @@ def _is_size_like(column: Profile) -> bool:
 
 def find_area(columns: list[Profile], others: list[Profile], target: Profile) -> Profile | None:
     """Of the columns with a floor area's magnitudes, the one most tied to price and to rooms."""
-    counts = [ranks(c.numbers) for c in others if _is_count(c, 2, 9, step=0.25)][:_MOST_COUNTS]
+    rooms = [column for column in others if _is_count(column, 2, 9, step=0.25)]
+    counts = [ranks(column.numbers) for column in rooms[:_MOST_COUNTS]]
     price = ranks(market_prices(target))
 
     def score(column: Profile) -> float:
@@ -103,8 +104,10 @@ def find_area(columns: list[Profile], others: list[Profile], target: Profile) ->
         with_price = correlation(size, price)
         if with_price > 0.8 and 0.5 < column.median / target.median < 2:
             return 0  # another estimate of the price
+        if with_price < 0.15:
+            return 0
         with_rooms = max((correlation(size, count) for count in counts), default=0)
-        if with_price < (0.15 if with_rooms > 0.55 else 0.3):
+        if with_price < 0.3 and with_rooms < 0.55:
             return 0
         computed = np.mean(np.abs(column.known - column.known.round(2)) > 1e-6) > 0.5
         return (1 + with_price + max(with_rooms, 0) - 0.3 * computed) * column.filled**0.25
