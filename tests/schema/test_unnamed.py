@@ -110,3 +110,8 @@ def test_a_nameless_grade_must_run_upwards(sales, best, found):
     grade = (5 + 2.5 * size + rng.normal(0, 1, count)).round().clip(1, 9)
     cells = sales.with_columns(g=9 - abs(grade - best), price=pl.col("price") * 1.2**grade)
     assert unnamed(cells)["g"] == found
+
+
+def test_price_bands_look_like_places_and_are_still_a_leak(sales):
+    band = pl.format("b{}", pl.col("price").rank("dense") // 60)
+    assert unnamed(sales.drop("lat", "lon").with_columns(band=band))["band"] == Role.UNUSED

@@ -13,6 +13,7 @@ import polars as pl
 
 from parcelworth.schema.columns import FEATURES, Column, Role
 from parcelworth.schema.names import is_money
+from parcelworth.schema.places import is_named_place
 from parcelworth.schema.profile import Profile, Profiles
 
 _ROWS = 1500
@@ -30,10 +31,17 @@ def find_leaks(
         physical = name.has(_PHYSICAL) and not name.has("price value ratio tax fee")
         return physical or column.name in earlier
 
+    def located(name: str) -> bool:
+        """Price bands pass for places by their values, so only a name can vouch for a place."""
+        role = columns[name].role
+        return role in (Role.LAT, Role.LON) or (
+            role == Role.PLACE and is_named_place(profiles[name])
+        )
+
     suspects = [
         profiles[name]
         for name, column in columns.items()
-        if column.role in FEATURES - {Role.LAT, Role.LON, Role.PLACE} and not honest(profiles[name])
+        if column.role in FEATURES and not located(name) and not honest(profiles[name])
     ]
     leaks = {
         c.name: f"is named as if made from {target.name}" for c in suspects if _named(c, target)
