@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py [CASE ...] [--peers autogluon,catboost,change] [--rerun-peers]
 
-CASE is a name, a variant (see cases.py), a folder, or `sales`, `rolls`, `variants`.
+CASE is a name, a variant (see cases.py), a folder, or `sales`, `rolls`, `variants`, `nameless`.
 Peers' figures are kept between runs; their environment is made on first use.
 """
 
@@ -22,6 +22,7 @@ GROUPS = {
     "sales": cases.SALES,
     "rolls": cases.ROLLS,
     "variants": cases.VARIANTS,
+    "nameless": [f"{name}:nameless" for name in cases.SALES],
     "slow-variants": cases.SLOW_VARIANTS,
 }
 

@@ -1,7 +1,7 @@
 """The benchmark cases, and harder variants of them that no setting was tuned on.
 
 A variant is named `case:change`, where change is a number of training rows, `no-coordinates`,
-`no-dates` or `blanked` (a third of the cells emptied).
+`no-dates`, `blanked` (a third of the cells emptied) or `nameless` (columns named c1, c2, ...).
 """
 
 import json
@@ -16,10 +16,11 @@ DATA = Path(os.environ.get("PARCELWORTH_DATA", Path(__file__).parents[2] / "shar
 WORK = Path(__file__).parent / ".work"
 
 SALES = ["ames", "roai", "king_county", "lucas", "singapore"]
+SALES += ["melbourne", "sydney", "sao_paulo", "remarks"]
 ROLLS = ["dewitt", "saanich", "simulated_roll"]
 VARIANTS = [
     *(f"{case}:{rows}" for case in ("ames", "roai") for rows in (100, 500)),
-    *(f"{case}:{rows}" for case in SALES[2:] for rows in (100, 500, 5000)),
+    *(f"{case}:{rows}" for case in SALES[2:5] for rows in (100, 500, 5000)),
     *(f"{case}:{change}" for case in SALES[2:4] for change in ("no-coordinates", "no-dates")),
     *(f"{case}:blanked" for case in SALES[:4]),
 ]
@@ -69,6 +70,9 @@ def vary(case, change, folder):
             table = table.drop("lat", "lon", "long", "latitude", "longitude", strict=False)
         elif change == "no-dates":
             table = table.drop(facts["date"], strict=False)
+        elif change == "nameless":
+            given = pl.read_csv(case.file("train"), n_rows=0).drop(facts["target"]).columns
+            table = table.rename({name: f"c{j}" for j, name in enumerate(given, 1)}, strict=False)
         elif change == "blanked":
             table = table.with_columns(
                 pl.when(pl.Series(rng.random(len(table)) > 1 / 3)).then(name)

@@ -54,8 +54,8 @@ def test_row_numbers_as_ids_tell_a_resurveyed_parcel_from_another_files_first_ro
     sales = sales.drop_nulls().with_row_index("Id", 1)
     model = Valuer(effort="quick").fit(sales, "sale_price")
     kept = sales.filter(~pl.col("Id").is_in(model.excluded_["row"].implode())).drop("sale_date")
-    assert (folds_of(model.model_, kept.with_columns(pl.col("lot_area") + 1)) >= 0).all()
-    others = kept.reverse().with_columns(pl.col("lot_area") + 1, Id=kept["Id"])
+    assert (folds_of(model.model_, kept.with_columns(pl.col("year_built") - 1)) >= 0).all()
+    others = kept.reverse().with_columns(pl.col("year_built") - 1, Id=kept["Id"])
     assert (folds_of(model.model_, others) < 0).mean() > 0.9
 
 

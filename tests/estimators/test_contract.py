@@ -17,12 +17,14 @@ from parcelworth.estimators.boosters import CatBoost, XGBoost
 from parcelworth.estimators.formula import SymbolicRegression
 from parcelworth.estimators.gaussian_process import GaussianProcess
 from parcelworth.estimators.growth_trees import GrowthTrees
-from parcelworth.estimators.hedonic import HedonicModel
+from parcelworth.estimators.hedonic import HedonicModel, Slack
 from parcelworth.estimators.kriging import Kriging
 from parcelworth.estimators.net import NeuralNet
 from parcelworth.estimators.place_effects import PlaceEffects
 from parcelworth.estimators.roll_forward import PeerAdjustment, RollForward
+from parcelworth.estimators.text import TextEffects
 from parcelworth.estimators.trees import BoostedTrees
+from parcelworth.features.monotone import Directions
 from parcelworth.features.neighbours import LocalGrowth
 from parcelworth.features.peers import Peers
 from parcelworth.features.standardizer import Standardizer
@@ -32,7 +34,10 @@ from parcelworth.tasks import prepare
 from parcelworth.tasks.roll import history_of
 from parcelworth.training.pipeline import Pipeline
 
+from helpers import listings
+
 LOG = TargetTransform()
+AREA_UP = Directions({"living_area": 1})
 CARRIED = [LocalGrowth(LOG), Peers("total", LOG), RollForward("carried", scale=LOG)]
 # For each class: the kind of table, and the steps that end in one called "it".
 MAKERS = {
@@ -49,6 +54,8 @@ MAKERS = {
     PeerAdjustment: ("roll", [*CARRIED, PeerAdjustment("it", "carried")]),
     PlaceEffects: ("sales", [Constant("mean"), PlaceEffects("it", "mean")]),
     RollForward: ("roll", [LocalGrowth(LOG), RollForward("it", scale=LOG)]),
+    Slack: ("sales", [AREA_UP, Standardizer(), HedonicModel("trend"), Slack("it", "trend")]),
+    TextEffects: ("prose", [Constant("mean"), TextEffects("it", "mean", column="remarks")]),
     SymbolicRegression: ("sales", [Standardizer(), SymbolicRegression("it")]),
     XGBoost: ("sales", [XGBoost("it", rounds=30)]),
 }
@@ -69,7 +76,9 @@ def test_every_estimator_is_under_contract():
 def tables():
     sales = prepare(simulate_sales(400).sales, Config(target="sale_price"))[1]
     roll = prepare(simulate_roll(700).files["train.csv.gz"], Config(target="TARGET"))[1]
+    prose = prepare(listings(400), Config(target="price"))[1]
     return {
+        "prose": (prose.rows, LOG.forward(prose.price)),
         "sales": (sales.rows, LOG.forward(sales.price)),
         "roll": (history_of(roll.schema).transform(roll.rows), LOG.forward(roll.price)),
     }

@@ -106,7 +106,7 @@ def test_the_exact_process_climbs_scikit_learns_marginal_likelihood():
 
     rng = np.random.default_rng(0)
     points, target = (rng.normal(size=shape).astype(np.float32) for shape in ((60, 1), 60))
-    evidence = _MarginalLikelihood(points, None, target, np.zeros(1, int))
+    evidence = _MarginalLikelihood(points, None, target, np.zeros(1, int), np.ones(1, bool))
     start = evidence.unpack(evidence.start)
     line = ConstantKernel(start.slopes[0] ** 2) * DotProduct(0, "fixed")
     curve = ConstantKernel(start.sizes[0]) * Matern(np.sqrt(3) / start.scales[0], nu=1.5)

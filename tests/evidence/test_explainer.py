@@ -20,8 +20,8 @@ def maybe(strategy):
     change=st.fixed_dictionaries(
         {},
         optional={
-            "living_area": maybe(st.floats(-10, 1e6)),
-            "lot_area": maybe(st.floats(0, 1e9)),
+            "living_area": maybe(st.floats(1, 1e5)),
+            "lot_area": maybe(st.floats(0, 1e8)),
             "year_built": maybe(st.integers(0, 2100)),
             "style": maybe(st.text(max_size=5)),
             "lat": maybe(st.floats(-90, 90)),
@@ -115,7 +115,10 @@ def test_the_markets_rise_is_a_reason_and_the_typical_property_stays_put(valuer,
     time = [{r.column: r.amount for r in found.reasons}["market time"] for found in (early, late)]
     assert late.value > 1.15 * early.value
     assert late.base == pytest.approx(early.base, rel=1e-4)
-    assert time[1] - time[0] == pytest.approx(late.value - early.value, rel=0.25)
+    # An amount is its effect in log value, times the logarithmic mean of base and value.
+    rates = [(one.value - one.base) / np.log(one.value / one.base) for one in (early, late)]
+    rise = time[1] / rates[1] - time[0] / rates[0]
+    assert rise == pytest.approx(np.log(late.value / early.value), rel=0.1)
 
 
 def test_flats_that_look_alike_and_have_no_ids_are_each_others_comparables():

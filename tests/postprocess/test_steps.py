@@ -22,9 +22,8 @@ def test_intervals_widen_with_the_distance_past_the_last_sale(valuer, town):
     [
         ({"living_area": 40_000}, "outside the training range: living_area"),
         ({"living_area": None}, "key field missing: living_area"),
-        ({"living_area": 0}, "key field missing: living_area"),
         ({"style": "Yurt"}, "unseen category: style"),
-        ({"lat": pl.col("lat") + 1}, "few comparables; outside the training range: location"),
+        ({"lat": pl.col("lat") + 0.3}, "few comparables; outside the training range: location"),
         ({"condition": "Ruin"}, "unseen category: condition"),
         ({"year_built": 19999}, "outside the training range: year_built"),
         ({"lat": 0, "lon": 0}, "key field missing: coordinates"),

@@ -58,7 +58,7 @@ def test_no_feature_made_from_targets_knows_its_own_rows(make):
     rows = Pipeline.fit(recipe.shared, training.rows, y)[1]
     rows = replace(rows, answers={k: v * np.exp(jolt) for k, v in rows.answers.items()})
     pipeline, found = Pipeline.fit(recipe.steps, rows, y + jolt)
-    assert list(pipeline.estimators) == recipe.members
+    assert set(pipeline.estimators) >= set(recipe.members)
 
     made = {k: v.values for k, v in found.features.items() if k not in rows.features}
     made |= {name: values - y for name, values in found.estimates.items()}

@@ -70,6 +70,7 @@ def role_lines(model: "Model") -> list[str]:
                 Role.NUMBER: "numeric",
                 Role.SCALE: "ordered",
                 Role.CATEGORY: "categorical",
+                Role.TEXT: "text",
             }.items()
             if named(role)
         ],

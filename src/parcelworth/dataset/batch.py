@@ -16,12 +16,21 @@ class Batch:
     # For the training table itself: each row's parcel, where ids cannot tell, and any remark.
     parcels: pl.Series | None = None
     remarks: pl.Series | None = None
+    novel: pl.Series | None = None  # a column in which the row is unlike every training row
 
     def __len__(self) -> int:
         return len(self.refusals)
 
     def take(self, rows: slice | pl.Series) -> "Batch":
-        parts = (self.table, self.refusals, self.before, self.after, self.parcels, self.remarks)
+        parts = (
+            self.table,
+            self.refusals,
+            self.before,
+            self.after,
+            self.parcels,
+            self.remarks,
+            self.novel,
+        )
         return Batch(*(part if part is None or not len(part) else part[rows] for part in parts))  # type: ignore[arg-type]
 
     def beside(self, values: pl.DataFrame) -> pl.DataFrame:

@@ -26,6 +26,9 @@ class Feature:
     """One column: numbers with NaN for blanks, or the codes of a category.
 
     Code 0 is a blank, and the last code is a level that training never saw.
+
+    `direction` is how it moves when the property is improved: up (1), down (-1), not at all (0),
+    or either way (None). An estimate is monotone if it follows the first two and ignores the last.
     """
 
     values: Array
@@ -35,20 +38,33 @@ class Feature:
     score: Array | None = None  # on a standard scale and without blanks, for smooth estimators
     weight: float = 0.0  # how far it moves log value, once a trend has been fitted
     unseen: Array | None = None  # of a scale's blanks, those that were words it does not have
+    was_zero: Array | None = None  # of a number's blanks, those that were written as 0
+    direction: int | None = 0
+    effect: Array | None = None  # its part in the trend, if it has a direction
 
     @property
     def is_place(self) -> bool:
         return self.levels > 0 and self.sources == (LOCATION,)
 
     def take(self, index: Array | slice) -> "Feature":
-        score, unseen = (
-            None if more is None else more[index] for more in (self.score, self.unseen)
-        )
-        return replace(self, values=self.values[index], score=score, unseen=unseen)
+        arrays: dict[str, Any] = {
+            k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
+        return replace(self, **arrays)
 
 
-def number(values: Array, *sources: str, meaning: Meaning | None = None) -> Feature:
-    return Feature(values.astype(np.float32, copy=False), sources or (SHARED,), meaning=meaning)
+def number(
+    values: Array, *sources: str, meaning: Meaning | None = None, direction: int | None = 0
+) -> Feature:
+    values = values.astype(np.float32, copy=False)
+    return Feature(values, sources or (SHARED,), meaning=meaning, direction=direction)
+
+
+def direction_of(rising: Iterable[Feature], falling: Iterable[Feature] = ()) -> int | None:
+    """The direction of a figure that rises with some features, and falls with others."""
+    ways = {f.direction for f in rising} | {f.direction and -f.direction for f in falling}
+    ways.discard(0)
+    return None if len(ways) > 1 else next(iter(ways), 0)
 
 
 @dataclass(frozen=True)
@@ -64,6 +80,8 @@ class Dataset:
         default_factory=dict
     )  # parts of the target, to train on
 
+    texts: Mapping[str, Any] = field(default_factory=dict)  # sparse (rows, terms), for each column
+
     def __len__(self) -> int:
         return len(self.parcel)
 
@@ -75,6 +93,7 @@ class Dataset:
             None if self.time is None else self.time[index],
             {name: values[index] for name, values in self.estimates.items()},
             {name: values[index] for name, values in self.answers.items()},
+            {name: terms[index] for name, terms in self.texts.items()},
         )
 
     def with_features(self, features: Mapping[str, Feature]) -> "Dataset":
@@ -86,6 +105,18 @@ class Dataset:
 
     def with_estimate(self, name: str, values: Array) -> "Dataset":
         return replace(self, estimates={**self.estimates, name: values})
+
+    def with_directions(self, directions: Mapping[str, int | None]) -> "Dataset":
+        given = ((name, way) for name, way in directions.items() if name in self.features)
+        return self.with_features({k: replace(self.features[k], direction=v) for k, v in given})
+
+    def directions(self, names: Sequence[str]) -> Array:
+        return np.array([self.features[name].direction for name in names], int)
+
+    @property
+    def steady(self) -> "Dataset":
+        """Without the features that an improvement may move either way."""
+        return self.without(k for k, v in self.features.items() if v.direction is None)
 
     def estimate(self, name: str | None) -> Array:
         """An earlier estimator's estimate, or zero when there is none to build on."""
@@ -169,12 +200,20 @@ def joined(first: Dataset, second: Dataset) -> Dataset:
 
     features = {
         name: replace(
-            feature, values=both(feature.values, second.features[name].values), unseen=None
+            feature,
+            values=both(feature.values, second.features[name].values),
+            unseen=None,
+            was_zero=both(feature.was_zero, second.features[name].was_zero),
         )
         for name, feature in first.features.items()
     }
     parcel = both(first.parcel, second.parcel)
-    return Dataset(features, parcel, both(first.xy, second.xy), both(first.time, second.time))
+    rows = Dataset(features, parcel, both(first.xy, second.xy), both(first.time, second.time))
+    if not first.texts:
+        return rows
+    from scipy.sparse import vstack
+
+    return replace(rows, texts={k: vstack([v, second.texts[k]]) for k, v in first.texts.items()})
 
 
 def batches(count: int, size: int) -> list[slice]:

@@ -1,6 +1,6 @@
 """From a typed table to a Dataset: codes for categories, ranks for scales, metres for degrees."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from parcelworth.dataset.dataset import (
     Feature,
     number,
 )
+from parcelworth.dataset.tfidf import Tfidf
 from parcelworth.io import level_keys
 from parcelworth.schema import Schema
 from parcelworth.schema.columns import Column, Meaning, Role
@@ -21,6 +22,7 @@ from parcelworth.schema.columns import Column, Meaning, Role
 MANY_ROWS = 5000  # fewer are looked up sooner in Python than polars could start
 DAYS_A_YEAR = 365.25
 METRES_A_DEGREE = 111_195.0
+SAME_SITE = 20.0  # metres
 
 
 def years(dates: pl.Series) -> Array:
@@ -88,6 +90,14 @@ class Projection:
         east, north = (float(np.nanmedian(table[name].to_numpy())) for name in (lon, lat))
         return cls(lon, lat, (east, north), abs(east) <= 360 and abs(north) <= 90)
 
+    def reach(self, table: pl.DataFrame) -> Array:
+        """How far each row may be from another record of the same site."""
+        if not self.in_degrees:
+            return np.full(len(table), 2 * SAME_SITE)  # they may be in feet
+        thousandths = np.array([table[self.lon].to_numpy(), table[self.lat].to_numpy()]) * 1000
+        rounded = (np.abs(thousandths - thousandths.round()) < 1e-6).all(axis=0)
+        return np.where(rounded, METRES_A_DEGREE / 1000 * 0.75, SAME_SITE)
+
     def xy(self, table: pl.DataFrame) -> Array:
         xy = np.column_stack([table[self.lon].to_numpy(), table[self.lat].to_numpy()]) - self.origin
         if self.in_degrees:
@@ -105,6 +115,7 @@ class Encoder:
     levels: dict[str, Levels]
     projection: Projection | None
     never_zero: tuple[Meaning, ...]  # offices write 0 in these columns for "not known"
+    texts: dict[str, Tfidf] = field(default_factory=dict)
 
     @classmethod
     def fit(cls, table: pl.DataFrame, schema: Schema, never_zero: tuple[Meaning, ...]) -> "Encoder":
@@ -116,7 +127,8 @@ class Encoder:
         }
         lon, lat = schema.one(Role.LON), schema.one(Role.LAT)
         projection = Projection.fit(table, lon, lat) if lon and lat else None
-        return cls(columns, levels, projection, never_zero)
+        texts = {column.name: Tfidf.fit(table[column.name]) for column in schema.named(Role.TEXT)}
+        return cls(columns, levels, projection, never_zero, texts)
 
     @property
     def latest(self) -> dict[str, str]:
@@ -127,16 +139,23 @@ class Encoder:
     def transform(self, table: pl.DataFrame) -> Dataset:
         features = {column.name: self._feature(column, table) for column in self.columns}
         xy = self.projection.xy(table) if self.projection else None
-        return Dataset(features, np.full(len(table), UNKNOWN_PARCEL), xy)
+        texts = {name: tfidf.transform(table[name]) for name, tfidf in self.texts.items()}
+        return Dataset(features, np.full(len(table), UNKNOWN_PARCEL), xy, texts=texts)
+
+    def fit_to_keep(self, table: pl.DataFrame) -> pl.DataFrame:
+        """The table with only those words of its prose that are features."""
+        return table.with_columns(v.known_words(table[k]) for k, v in self.texts.items())
 
     def _feature(self, column: Column, table: pl.DataFrame) -> Feature:
         cells = table.get_column(column.name)
         source = reason_of(column)
         if column.role == Role.NUMBER:
             values = years(cells) if cells.dtype == pl.Date else cells.to_numpy()
-            if column.meaning in self.never_zero:
-                values = np.where(values > 0, values, np.nan)
-            return number(values.clip(-1e18, 1e18), source, meaning=column.meaning)
+            feature = number(values.clip(-1e18, 1e18), source, meaning=column.meaning)
+            if column.meaning not in self.never_zero:
+                return feature
+            known = np.where(values > 0, feature.values, np.float32("nan"))
+            return replace(feature, values=known, was_zero=values == 0)
         levels = self.levels[column.name]
         codes = levels.codes(cells)
         if column.role == Role.SCALE:

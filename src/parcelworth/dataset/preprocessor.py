@@ -12,6 +12,7 @@ from parcelworth.dataset.dataset import LOCATION, ORDER, UNKNOWN_PARCEL, Array, 
 from parcelworth.dataset.encoder import Encoder, years
 from parcelworth.dataset.parcel_index import ParcelIndex
 from parcelworth.dataset.refusals import outside, read_what_can_be
+from parcelworth.dataset.scope import Scope
 from parcelworth.io import CellError, id_keys, match_names, restated
 from parcelworth.schema import LongForm, Meaning, Role, Schema
 from parcelworth.schema.arrangement import shifted, wide
@@ -48,6 +49,7 @@ class Preprocessor:
     where: Derived | None  # the class of property that it was fitted to
     timing: Timing
     uses_order: bool  # whether neighbouring ids are neighbouring parcels
+    scope: Scope | None = None
 
     @property
     def as_trained(self) -> "Preprocessor":
@@ -86,12 +88,15 @@ class Preprocessor:
             column = self.users_name(error.column)
             raise CellError(first_row + error.row, column, error.value, error.problem) from None
         refusals |= unreadable
+        if self.scope:
+            refusals = self.scope.refusals(cells, table) | refusals
         name = schema.one(Role.ID)
         ids = [table[name]] if name and name in match_names(cells, [name]).columns else []
         outputs = schema.outputs(cells) if schema.output_names else pl.DataFrame()
         after = [column for column in outputs if not ids or column.name != name]
         why = pl.Series(list(map(refusals.get, range(len(cells)))), dtype=pl.String)
-        return Batch(table, why, pl.DataFrame(ids), pl.DataFrame(after))
+        novel = self.scope.novelties(cells) if self.scope else None
+        return Batch(table, why, pl.DataFrame(ids), pl.DataFrame(after), novel=novel)
 
     def transform(
         self,
@@ -111,12 +116,22 @@ class Preprocessor:
             time, dated = self._times(table)
         name = self.schema.one(Role.ID)
         keys = keys_of(table[name], id_keys) if name else None
-        known = own = np.full(len(table), UNKNOWN_PARCEL) if parcel is None else parcel
+        known = np.full(len(table), UNKNOWN_PARCEL) if parcel is None else parcel
+        own = self.parcels.leaders(known)
         if (unsaid := known == UNKNOWN_PARCEL).any():
             described = rows if recorded is None else self.encoder.transform(recorded)
-            known = np.where(unsaid, self.parcels.recognise(keys, described), known)
-            free = self.parcels.may_use_own_sales(known, time, dated, self.timing.own_sales)
-            own = np.where(unsaid & free, UNKNOWN_PARCEL, known)
+            known = alike = np.where(unsaid, self.parcels.recognise(keys, described), known)
+            if twins := self.parcels.twins:
+                projection = self.encoder.projection
+                reach = projection.reach(table) if projection else np.zeros(len(table))
+                twin, xy = twins.match(described, reach)
+                alike = np.where(known == UNKNOWN_PARCEL, twin, known)
+                known = np.where(twins.alone(twin), alike, known)
+                if xy is not None and rows.xy is not None:  # unless a what-if has moved it
+                    rows = replace(rows, xy=np.where(rows.xy == described.xy, xy, rows.xy))
+            own = self.parcels.leaders(alike)
+            free = self.parcels.may_use_own_sales(own, time, dated, self.timing.own_sales)
+            own = np.where(unsaid & free, UNKNOWN_PARCEL, own)
         rows = replace(rows, parcel=own, time=time)
         if self.timing.as_of and not self.timing.years_ahead:
             rows = self._finished(rows, ~dated, self.timing.as_of.year)

@@ -8,8 +8,11 @@ from parcelworth.dataset.dataset import ORDER, Array, Dataset
 from parcelworth.dataset.encoder import Encoder
 from parcelworth.dataset.parcel_index import ParcelIndex, number_parcels
 from parcelworth.dataset.preprocessor import Preprocessor, Timing
+from parcelworth.dataset.scope import Scope
 from parcelworth.dataset.target_transform import TargetTransform
+from parcelworth.dataset.twins import Twins
 from parcelworth.schema import Config, LongForm, Meaning, Schema
+from parcelworth.schema.improvements import directions
 from parcelworth.screening.screen import ScreenedTable
 
 
@@ -22,6 +25,7 @@ class TrainingSet:
     used: Array  # each row's position in the screened table
     rows: Dataset
     price: Array
+    parcel: Array  # each row's own number, where `rows.parcel` gives twins one
 
     @classmethod
     def fit(
@@ -31,6 +35,7 @@ class TrainingSet:
         timing: Timing,
         long_form: LongForm | None,
         never_zero: tuple[Meaning, ...],
+        pairs_twins: bool = False,
     ) -> "TrainingSet":
         """`time` has an entry for each usable row."""
         schema, usable = screened.schema, np.flatnonzero(screened.usable)
@@ -40,16 +45,30 @@ class TrainingSet:
         order, parcel = number_parcels(ids, rows, screened.target[usable])
         rows = replace(rows.take(order), parcel=parcel)
         in_order = bool(ids.count()) and _ids_run_along_streets(rows, schema)
-        index = ParcelIndex.fit(ids, rows)
+        improvements = list(directions(schema, screened.config))
+        twins = Twins.fit(rows, improvements) if pairs_twins else None
+        index = ParcelIndex.fit(ids, rows, twins, improvements)
         preprocessor = Preprocessor(
-            schema, encoder, index, long_form, screened.where, timing, in_order
+            schema,
+            encoder,
+            index,
+            long_form,
+            screened.where,
+            timing,
+            in_order,
+            Scope.fit(screened, table),
         )
 
         used = usable[order]
         rows = preprocessor.transform(table[order], parcel=parcel, time=rows.time).rows
         answers = {meaning: values[used] for meaning, values in screened.parts.items()}
         return cls(
-            screened, preprocessor, used, replace(rows, answers=answers), screened.target[used]
+            screened,
+            preprocessor,
+            used,
+            replace(rows, answers=answers),
+            screened.target[used],
+            parcel,
         )
 
     @property

@@ -89,6 +89,7 @@ class XGBoost(Booster):
         return booster
 
     def _inputs(self, rows: Dataset) -> tuple[list[str], list[str]]:
+        rows = rows.steady
         scored = [name for name in rows.categories if rows.features[name].score is not None]
         native = [k for k in rows.categories if rows.features[k].levels <= MOST_NATIVE_LEVELS]
         return rows.numbers + scored, [name for name in native if name not in scored]
@@ -97,6 +98,8 @@ class XGBoost(Booster):
         import xgboost
 
         params, booster = {"nthread": 1, "verbosity": 0} | self.params, None
+        if (directions := rows.directions(self.numbers_ + self.categories_)).any():
+            params["monotone_constraints"] = tuple(directions.tolist())
         if held is not None:
             most, rest = (self._matrix(rows.take(part), target[part]) for part in (~held, held))
             booster = xgboost.train(

@@ -8,6 +8,7 @@ import numpy as np
 
 from parcelworth.dataset.dataset import Array, Dataset, Reasons, is_given, learned, sample
 from parcelworth.estimators.base import Estimator, path_reasons
+from parcelworth.features.monotone import constrained
 
 Term = tuple[tuple[int, int], ...]  # (column, power) pairs, in column order
 MOST_COLUMNS = 20
@@ -45,13 +46,15 @@ class SymbolicRegression(Estimator):
         values, price = self._values(rows), np.expm1(residual) * self.unit
         self.floor_ = float(np.quantile(price, 0.001)) / 2 + 1e-9
 
-        some = sample(len(rows), MOST_ROWS)
+        some, directions = sample(len(rows), MOST_ROWS), rows.directions(self.names_)
+        divisors = (low > 0) & (directions <= 0)
         # Errors may be even, or may grow with the price: a first search shows which.
         weight = np.ones(len(rows))
         for most in (self.most_terms // 3, self.most_terms):
-            self.terms_ = _search(values[some], price[some], weight[some], low > 0, most)
+            self.terms_ = _search(values[some], price[some], weight[some], divisors, most)
             design = _design(values, self.terms_)
-            self.coefficients_ = _least_squares(design, price, weight)
+            slopes = self._constraints(values[some], directions)
+            self.coefficients_ = _least_squares(design, price, weight, slopes)
             weight = _evening_weights(design @ self.coefficients_, price, self.floor_)
         return self._log_price(values)
 
@@ -70,6 +73,18 @@ class SymbolicRegression(Estimator):
                 text += f" {'×' if power > 0 else '/'} {self.names_[column]}" * abs(power)
         return text.removeprefix(" +").strip()
 
+    def _constraints(self, values: Array, directions: Array) -> Array:
+        """Each term's slope in each improvement: at the sales, and at improvements' extremes."""
+        corners = np.where(
+            np.random.default_rng(0).random(values.shape) < 0.5, self.low_, self.high_
+        )
+        points = np.vstack([values, np.where(directions != 0, corners, values)])
+        slopes = (
+            directions[j] * _slopes(points, self.terms_, j)
+            for j in np.flatnonzero(directions).tolist()
+        )
+        return np.unique(np.vstack([np.zeros(len(self.terms_)), *slopes]), axis=0)
+
     def _values(self, rows: Dataset) -> Array:
         values = rows.matrix(self.names_, np.float64)
         return np.clip(np.where(np.isnan(values), self.typical_, values), self.low_, self.high_)
@@ -80,10 +95,8 @@ class SymbolicRegression(Estimator):
 
     def _slope(self, values: Array) -> Array:
         slope, price = np.zeros_like(values), _design(values, self.terms_) @ self.coefficients_
-        for term, coefficient in zip(self.terms_, self.coefficients_, strict=True):
-            for column, power in term:
-                lowered = _times(term, ((column, -1),))
-                slope[:, column] += coefficient * power * _design(values, [lowered])[:, 0]
+        for column in {column for term in self.terms_ for column, _ in term}:
+            slope[:, column] = _slopes(values, self.terms_, column) @ self.coefficients_
         return slope * ((price > self.floor_) / (np.maximum(price, 0) + self.unit))[:, None]
 
 
@@ -95,10 +108,18 @@ def _design(values: Array, terms: list[Term]) -> Array:
     return design.T
 
 
-def _least_squares(design: Array, price: Array, weight: Array) -> Array:
+def _slopes(values: Array, terms: list[Term], column: int) -> Array:
+    powers = np.array([dict(term).get(column, 0) for term in terms])
+    lowered = [_times(t, ((column, -1),)) if p else () for t, p in zip(terms, powers, strict=True)]
+    return _design(values, lowered) * powers
+
+
+def _least_squares(design: Array, price: Array, weight: Array, constraints: Array) -> Array:
     scaled = design * weight[:, None]
     size = np.linalg.norm(scaled, axis=0) + 1e-300
-    return np.linalg.lstsq(scaled / size, price * weight, rcond=1e-10)[0] / size
+    left, singular, right = np.linalg.svd(scaled / size, full_matrices=False)
+    root = right.T / np.maximum(singular, 1e-10)
+    return constrained(root @ (left.T @ (price * weight)), root, constraints / size) / size
 
 
 def _evening_weights(fitted: Array, price: Array, floor: float) -> Array:
@@ -118,9 +139,9 @@ def _size(term: Term) -> int:
     return sum(abs(power) for _, power in term)
 
 
-def _search(values: Array, price: Array, weight: Array, positive: Array, most: int) -> list[Term]:
+def _search(values: Array, price: Array, weight: Array, divisors: Array, most: int) -> list[Term]:
     factors: list[Term] = [((j, 1),) for j in range(values.shape[1])]
-    factors += [((int(j), -1),) for j in np.flatnonzero(positive)]
+    factors += [((int(j), -1),) for j in np.flatnonzero(divisors)]
     count, target = len(price), price * weight
     pool = _Pool(values, weight)
     pool.offer(

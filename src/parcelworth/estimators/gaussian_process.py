@@ -1,13 +1,27 @@
 """The exact Gaussian process: the strongest single model on a few thousand sales or fewer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.dataset.dataset import MAP, TIME, Array, Dataset, Reasons, batches, learned
-from parcelworth.estimators.base import Estimator, adam, path_reasons
-from parcelworth.estimators.hedonic_basis import MOST_LEVELS
+from parcelworth.dataset.dataset import (
+    MAP,
+    SHARED,
+    TIME,
+    Array,
+    Dataset,
+    Reasons,
+    add_reasons,
+    batches,
+    learned,
+)
+from parcelworth.estimators.base import Estimator, adam, apportion, path_reasons
+from parcelworth.estimators.hedonic import improved
+from parcelworth.estimators.hedonic_basis import one_hot, one_hot_table
+from parcelworth.features.monotone import constrained, never_falling
 
+STRETCH = 3.0  # the improvements together count for this many ordinary columns
 BLOCK = 700  # sales in each step of learning the scales
 SHRINKAGE = 3.0  # how firmly each column's settings are drawn toward the others'
 MAP_RANGES = (0.03, 0.3)  # starting ranges, in standard deviations of the coordinates
@@ -21,28 +35,30 @@ class Inputs:
     levels: dict[str, Array]
     time: tuple[float, float] | None  # centre and spread
     map_scale: float | None
+    # Where there are improvements, a first column holds their effect in the trend, in this unit.
+    improved_unit: float | None = None
 
     @classmethod
     def fit(cls, rows: Dataset) -> "Inputs":
         numbers = [name for name in rows.scored if not rows.features[name].levels]
-        levels = {}
-        for name in rows.categories:
-            counts = np.bincount(rows.features[name].values)
-            common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-            if len(codes := common[counts[common] > 1]) > 1:
-                levels[name] = codes
+        numbers = [name for name in numbers if rows.features[name].direction is not None]
+        tables = {name: one_hot_table(rows.features[name]) for name in rows.categories}
+        levels = {name: table for name, table in tables.items() if table.shape[1] > 1}
         time = None if rows.time is None else (rows.time.mean(), rows.time.std() + 0.1)
         located = np.zeros(0) if rows.xy is None else rows.xy[~np.isnan(rows.xy)]
-        return cls(numbers, levels, time, float(located.std()) + 1e-9 if len(located) else None)
+        map_scale = float(located.std()) + 1e-9 if len(located) else None
+        return cls(numbers, levels, time, map_scale, float(improved(rows).std()) / STRETCH or None)
 
     @property
     def sources(self) -> list[str]:
-        sources = [*self.numbers, *(name for name, codes in self.levels.items() for _ in codes)]
+        sources = [SHARED] * bool(self.improved_unit) + self.numbers
+        sources += [name for name, table in self.levels.items() for _ in table.T]
         return sources + [TIME] * bool(self.time) + [MAP] * (2 * bool(self.map_scale))
 
     def __call__(self, rows: Dataset) -> Array:
-        blocks = [rows.scores(self.numbers)]
-        blocks += [rows.features[k].values[:, None] == codes for k, codes in self.levels.items()]
+        blocks = [improved(rows)[:, None] / self.improved_unit] if self.improved_unit else []
+        blocks.append(rows.scores(self.numbers))
+        blocks += [one_hot(rows.features[k], v) for k, v in self.levels.items()]
         if self.time and rows.time is not None:
             blocks.append(np.clip((rows.time[:, None] - self.time[0]) / self.time[1], -2, 2))
         if self.map_scale and rows.xy is not None:
@@ -52,9 +68,13 @@ class Inputs:
 
 @dataclass
 class GaussianProcess(Estimator):
-    """Linear plus Matérn plus a map, with a scale for each column and outliers down-weighted."""
+    """Linear plus Matérn plus a map, with a scale for each column and outliers down-weighted.
+
+    Improvements have slopes of their own sign, and reach the Matérn part only as one sum.
+    """
 
     steps: int = 45
+    anchors: Sequence[float] = (-3.0, -2.0, -1.2, -0.6, 0.0, 0.6, 1.2, 2.0, 3.0)
     inputs_: Inputs = learned()
     centre_: Array = learned()
     mean_: float = learned()
@@ -74,30 +94,52 @@ class GaussianProcess(Estimator):
         spread = residual.std() + 1e-9
         target = ((residual - self.mean_) / spread).astype(np.float32)
         _, source = np.unique(self.inputs_.sources, return_inverse=True)
-        likelihood = _MarginalLikelihood(self.sales_, self.sites_, target, source)
+        given = (rows.features.get(name) for name in self.inputs_.sources)
+        directions = np.array([f.direction if f else 0 for f in given], int)
+        likelihood = _MarginalLikelihood(self.sales_, self.sites_, target, source, directions == 0)
+        directions[: bool(self.inputs_.improved_unit)] = 1
         settings = likelihood.unpack(
             adam(likelihood.slope, likelihood.start, self.steps, rate=0.15)
         )
         everyone = np.arange(len(rows))
         likelihood.solve(settings, everyone)  # once more, to judge every sale's trust on all others
-        dual = likelihood.solve(settings, everyone).dual.astype(np.float64) * spread
-        self.line_ = settings.slopes**2 * (dual @ self.sales_)
-        self.dual_, self.scales_ = dual, settings.scales
+        solution = likelihood.solve(settings, everyone)
+        dual, line = _signed(solution, self.sales_, settings.slopes**2, directions)
+        self.dual_, self.line_, self.scales_ = dual * spread, line * spread, settings.scales
         self.sizes_, self.ranges_ = settings.sizes, settings.ranges
 
     def predict(self, rows: Dataset) -> Array:
         points = self.inputs_(rows) - self.centre_
-        return self.mean_ + points @ self.line_ + self._curved(points) + self._mapped(rows)
+        return self.mean_ + points @ self.line_ + self._rising(points) + self._mapped(rows)
 
     def reasons(self, rows: Dataset, exact: bool) -> Reasons:
         points = self.inputs_(rows) - self.centre_
         bends = path_reasons(self._curved, self._slope, points, 0 * self.centre_, exact)
+        bends = apportion(bends, self._rising(points) - self._curved(points))
         amounts = np.column_stack([points * self.line_ + bends, self._mapped(rows)])
-        return rows.credit([*self.inputs_.sources, MAP], amounts)
+        reasons = rows.credit([*self.inputs_.sources, MAP], amounts)
+        if effects := {k: f.effect for k, f in rows.features.items() if f.effect is not None}:
+            parts = (
+                np.column_stack(list(effects.values()))
+                * self.line_[0]
+                / (self.inputs_.improved_unit or 1)
+            )
+            parts = apportion(parts, reasons.pop(SHARED, 0) - parts.sum(axis=1))
+            add_reasons(reasons, rows.credit(list(effects), parts))
+        return reasons
 
     def _sites(self, rows: Dataset) -> Array | None:
         scale = self.inputs_.map_scale
         return rows.xy / scale if scale and rows.xy is not None else None
+
+    def _rising(self, points: Array) -> Array:
+        """The Matérn part, kept from falling faster than the line rises."""
+        if not self.inputs_.improved_unit:
+            return self._curved(points)
+        anchors = np.tile(self.anchors, (len(points), 1)) * self.sales_[:, 0].std()
+        moved = (np.column_stack([column, points[:, 1:]]) for column in anchors.T)
+        heights = np.column_stack([self._curved(others) for others in moved])
+        return never_falling(anchors, heights, points[:, 0], self.line_[0])
 
     def _curved(self, points: Array) -> Array:
         sales = self.sales_ * self.scales_.astype(np.float64)
@@ -144,7 +186,10 @@ class _Solution:
 class _MarginalLikelihood:
     """The marginal likelihood of the settings, on a random block of sales at each step."""
 
-    def __init__(self, points: Array, sites: Array | None, target: Array, source: Array) -> None:
+    def __init__(
+        self, points: Array, sites: Array | None, target: Array, source: Array, curved: Array
+    ) -> None:
+        self.curved = curved  # the columns that the Matérn part sees
         self.points, self.sites, self.target, self.source = points, sites, target, source
         self.robust_weight = np.ones(len(target), np.float32)
         self.count = source.max(initial=-1) + 1
@@ -156,7 +201,9 @@ class _MarginalLikelihood:
     def unpack(self, packed: Array) -> _Settings:
         values = np.exp(packed).astype(np.float32)
         slopes, scales, sizes, ranges, noise = np.split(values, [self.count, -6, -3, -1])
-        return _Settings(slopes[self.source], scales[self.source], sizes, ranges, noise[0] + 2e-4)
+        return _Settings(
+            slopes[self.source], scales[self.source] * self.curved, sizes, ranges, noise[0] + 2e-4
+        )
 
     def solve(self, settings: _Settings, block: Array) -> _Solution:
         points = self.points[block]
@@ -202,6 +249,24 @@ class _MarginalLikelihood:
         return (
             np.concatenate([*by_source, rest]) * len(self.target) / len(block) + SHRINKAGE * prior
         )
+
+
+def _signed(
+    solution: _Solution, points: Array, prior: Array, directions: Array
+) -> tuple[Array, Array]:
+    """Each sale's coefficient and each column's slope, given that slopes follow `directions`."""
+    dual, bound = solution.dual.astype(np.float64), np.flatnonzero(directions)
+    loadings = (points[:, bound] * prior[bound]).astype(np.float64)
+    through = solution.inverse @ loadings
+    # Where the sales fix a slope, this is a small difference, which rounding may make negative.
+    sizes, axes = np.linalg.eigh(np.diag(prior[bound]) - loadings.T @ through)
+    root = axes * np.sqrt(np.maximum(sizes, 1e-4 * prior[bound].max(initial=0)))
+    slopes = dual @ loadings
+    wanted = constrained(slopes, root, np.diag(directions[bound]))
+    dual -= through @ np.linalg.solve(root @ root.T, wanted - slopes)
+    line = prior * (dual @ points)
+    line[bound] = wanted
+    return dual, line
 
 
 def _inverse(covariance: Array) -> Array:

@@ -19,8 +19,9 @@ from parcelworth.dataset.dataset import (
     sample,
 )
 from parcelworth.estimators.base import Estimator, outlier_weights
-from parcelworth.estimators.hedonic_basis import Basis
+from parcelworth.estimators.hedonic_basis import Basis, Block
 from parcelworth.estimators.market_index import MarketIndex, fit_index
+from parcelworth.features.monotone import constrained
 
 BATCH = 4096
 LEVEL = "(trend value)"
@@ -44,11 +45,11 @@ class HedonicModel(Estimator):
 
     def fit_transform(self, rows: Dataset, y: Array) -> Dataset:
         left_out = self.fit(rows, y - rows.estimate(self.on))
-        return self._described(self.corrected(rows, left_out), self._effects(rows))
+        return self._described(rows, self._effects(rows), left_out)
 
     def transform(self, rows: Dataset) -> Dataset:
         effects = self._effects(rows)
-        return self._described(self.corrected(rows, self.typical_ + effects.sum(axis=1)), effects)
+        return self._described(rows, effects, self.typical_ + effects.sum(axis=1))
 
     def fit(self, rows: Dataset, residual: Array) -> Array:
         self.basis_ = Basis.fit(rows, residual)
@@ -71,6 +72,7 @@ class HedonicModel(Estimator):
         self.typical_ += float(shift)
         target -= shift
         beta, root = _fit_ridge(design, target, weight, block_of, kinds)
+        beta = constrained(beta, root.astype(np.float64), self._constraints(rows, blocks, block_of))
         error = target - design @ beta.astype(np.float32)
         leverage = weight * np.concatenate(
             [((design[part] @ root) ** 2).sum(axis=1) for part in batches(len(rows), BATCH)]
@@ -98,6 +100,15 @@ class HedonicModel(Estimator):
     def reasons(self, rows: Dataset, exact: bool) -> Reasons:
         return rows.credit(self.sources_, self._effects(rows))
 
+    def _constraints(self, rows: Dataset, blocks: list[Block], block_of: Array) -> Array:
+        """A row for each slope that must follow its feature's direction."""
+        constraints = [np.empty((0, len(block_of)))]
+        for name in self.basis_.knots:
+            if direction := rows.features[name].direction:
+                own = np.array([b.source == name and b.kind != "level" for b in blocks])[block_of]
+                constraints.append(direction * self.basis_.slopes(name) @ np.eye(len(own))[own])
+        return np.vstack(constraints)
+
     def _design(self, rows: Dataset) -> Array:
         blocks = (block.columns for block in self.basis_.blocks(rows))
         return np.concatenate([np.empty((len(rows), 0)), *blocks], axis=1, dtype=np.float32)
@@ -109,16 +120,28 @@ class HedonicModel(Estimator):
             effects[:, self.sources_.index(TIME)] += self.index_(rows.time)
         return effects - self.centres_
 
-    def _described(self, rows: Dataset, effects: Array) -> Dataset:
+    def _described(self, rows: Dataset, effects: Array, correction: Array) -> Dataset:
         features = {}
         for name, effect, spread in zip(self.sources_, effects.T, self.spreads_, strict=True):
             if feature := rows.features.get(name):
                 own = (effect / (spread + 1e-9)).astype(np.float32)
                 score = own if feature.levels else feature.score
-                features[name] = replace(feature, score=score, weight=float(spread))
+                features[name] = replace(
+                    feature,
+                    score=score,
+                    weight=float(spread),
+                    effect=effect if feature.direction else None,
+                )
         market = self.index_(rows.time) if self.index_ and rows.time is not None else np.zeros(1)
-        features[LEVEL] = number(effects.sum(axis=1) - market)
-        return rows.with_features(features).with_estimate(MARKET, market + np.zeros(len(rows)))
+        rises = int(any(feature.direction for feature in features.values()))
+        level = correction - self.typical_ - market
+        features[LEVEL] = number(level, direction=rises)
+        if rises:  # apart, since only the first of these must raise an estimate
+            worth = improved(rows.with_features(features))
+            features["(improvements)"] = number(worth, direction=1)
+            features["(all but improvements)"] = number(level - worth)
+        rows = self.corrected(rows, correction).with_features(features)
+        return rows.with_estimate(MARKET, market + np.zeros(len(rows)))
 
 
 def _fit_ridge(
@@ -151,3 +174,30 @@ def _fit_ridge(
         penalty = np.clip(noise / (variance + 1e-15), 0.01 + len(target) * 1e-6, 1e7)
     root = np.linalg.inv(np.linalg.cholesky(gram + np.diag(penalty[block_of]))).T
     return root @ (root.T @ moment), root.astype(np.float32)
+
+
+def improved(rows: Dataset) -> Array:
+    """What the trend gives for all the improvements together."""
+    effects = (f.effect for f in rows.features.values() if f.effect is not None)
+    return sum(effects, np.zeros(len(rows)))
+
+
+@dataclass
+class Slack(Estimator):
+    """Takes back a share of what the trend gave for improvements.
+
+    A monotone estimator can only add to a slope. On top of this one it can also lessen it.
+    """
+
+    share: float = 0.2
+
+    def fit(self, rows: Dataset, residual: Array) -> Array:
+        return self.predict(rows)
+
+    def predict(self, rows: Dataset) -> Array:
+        return -self.share * improved(rows)
+
+    def reasons(self, rows: Dataset, exact: bool) -> Reasons:
+        features = rows.features.items()
+        amounts = {name: -self.share * f.effect for name, f in features if f.effect is not None}
+        return rows.credit(list(amounts), np.array(list(amounts.values())).T)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parcelworth.dataset.dataset import MAP, TIME, Array, Dataset, sample
+from parcelworth.dataset.dataset import MAP, TIME, Array, Dataset, Feature, sample
 
 MOST_LEVELS = 120  # a category with more is left to the place effects
 MOST_SEGMENTS = 30
@@ -50,7 +50,7 @@ class RadialBasis:
 class Basis:
     knots: dict[str, Array]  # for each number
     blanks: list[str]  # numbers that are sometimes blank
-    levels: dict[str, Array]  # for each category, the codes that get a column
+    levels: dict[str, Array]  # for each category, its `one_hot_table`
     fine: RadialBasis | None
     coarse: RadialBasis | None
     months: Array | None  # knots in time
@@ -66,11 +66,8 @@ class Basis:
             for name in numbers
         }
         blanks = [name for name in curved if np.isnan(rows.features[name].values).sum() > 2]
-        levels = {
-            name: np.flatnonzero(np.bincount(rows.features[name].values) > 1)
-            for name in rows.categories
-            if rows.features[name].levels <= MOST_LEVELS
-        }
+        few = (name for name in rows.categories if rows.features[name].levels <= MOST_LEVELS)
+        levels = {name: one_hot_table(rows.features[name]) for name in few}
         fine = coarse = months = None
         if rows.xy is not None and (located := np.count_nonzero(~np.isnan(rows.xy[:, 0]))) > 20:
             fine = RadialBasis.fit(rows.xy, int(np.clip(located / 12, 8, 120)))
@@ -108,16 +105,42 @@ class Basis:
             for name, shares in self.segments.items():
                 yield Block("local", TIME, (groups[name] - shares) * along[:, None])
 
+    def slopes(self, name: str) -> Array:
+        """What turns a number's coefficients into its slope, beyond the knots and between each."""
+        knots = self.knots[name]
+        if len(knots) <= 2:
+            return np.ones((1, 1))
+        rises = np.diff(np.eye(len(knots)), axis=0) / np.diff(knots)[:, None]
+        return np.column_stack([np.ones(len(knots)), np.vstack([np.zeros(len(knots)), rises])])
+
     def _groups(self, rows: Dataset) -> dict[str, Array]:
         """A column for each level of each category, and for each broad part of the map."""
         groups = {
-            name: rows.features[name].values[:, None] == codes
-            for name, codes in self.levels.items()
-            if len(codes) > 1
+            name: one_hot(rows.features[name], table)
+            for name, table in self.levels.items()
+            if table.shape[1] > 1
         }
         if self.coarse and rows.xy is not None:
             groups[MAP] = self.coarse(rows.xy)
         return groups
+
+
+def one_hot_table(category: Feature) -> Array:
+    """Each code's row of a design matrix. Shape (codes, levels that sold more than once).
+
+    Rarer levels are pooled as a row of zeros. One that never sold gets the mean of the others'
+    rows, and so is typical.
+    """
+    counts = np.bincount(category.values, minlength=category.levels)
+    counts[-1] = 0
+    common = np.argsort(-counts, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(counts > 1))]
+    table = (np.arange(len(counts))[:, None] == np.sort(common)).astype(np.float32)
+    table[counts == 0] = counts @ table / max(counts[common].sum(), 1)
+    return table
+
+
+def one_hot(category: Feature, table: Array) -> Array:
+    return table.take(category.values, axis=0, mode="clip")
 
 
 def _most_related(rows: Dataset, numbers: list[str], target: Array) -> list[str]:

@@ -66,6 +66,19 @@ class Kernel:
         weights = np.linalg.solve(covariance[:, 1:, 1:], covariance[:, 1:, :1])[:, :, 0]
         return _estimate(covariance, weights, neighbourhood)
 
+    def profile(self, neighbourhood: Neighbourhood, anchors: Array) -> Estimate:
+        """The estimate if the first trait were each of `anchors`: (properties, anchors)."""
+        gaps = self._gaps(neighbourhood)
+        covariance = self._covariance(neighbourhood, self._ranges(gaps))
+        sides = np.stack([covariance[:, 1:, 0], neighbourhood.residual[:, 1:]], axis=2)
+        weights, dual = np.linalg.solve(covariance[:, 1:, 1:], sides).transpose(2, 0, 1)
+        traits = neighbourhood.traits[:, 1:] * self.trait_scales
+        along = traits[:, None, :, 0] - anchors[:, :, None] * self.trait_scales[0]
+        moved = np.repeat(gaps[:, :, :1, 1:], anchors.shape[1], axis=2)
+        moved[1] = np.sqrt(along**2 + (traits[:, None, :, 1:] ** 2).sum(axis=3))
+        means = (self._ranges(moved).sum(axis=0) * dual[:, None]).sum(axis=2)
+        return Estimate(means, _estimate(covariance, weights, neighbourhood).variance)
+
     def slope(self, neighbourhood: Neighbourhood) -> Array:
         """Gradient of the mean Student-t loss in predicting each property from its neighbours."""
         gaps = self._gaps(neighbourhood)

@@ -1,6 +1,6 @@
 """Local kriging of an earlier estimate's residuals, over place, time and traits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ from parcelworth.dataset.dataset import (
 from parcelworth.estimators.base import Estimator, adam
 from parcelworth.estimators.hedonic import LEVEL
 from parcelworth.estimators.kernel import Kernel, Neighbourhood
+from parcelworth.features.monotone import never_falling
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
@@ -26,16 +27,17 @@ if TYPE_CHECKING:
 MOST_TRAITS = 12
 BATCH = 96  # small enough that a batch's matrices stay in the processor's cache
 REACH = "(neighbours' distance)"
+VARIANCE, ABOVE, KRIGED = "(kriging variance)", "(value against neighbours)", "(kriged value)"
 SUMMARIES = (
     "(kriged correction)",
-    "(kriging variance)",
+    VARIANCE,
     "(neighbours' residual)",
     "(neighbours' scatter)",
     "(nearest residual)",
     "(nearest distance)",
     REACH,
     "(neighbours' value)",
-    "(value against neighbours)",
+    ABOVE,
 )
 MINIBATCH = 128  # sales in each step of learning the kernel
 SEARCHED = 3  # traits that help to choose the neighbours, besides place and time
@@ -49,6 +51,9 @@ class Kriging(Estimator):
 
     A property never leans on its own sale, or on a later sale of the same parcel. One without
     coordinates takes the estimate named `fallback`.
+
+    With `steepest` it is monotone. Improvements then count only through the trend's value, and
+    have no say in which sales are near.
     """
 
     fallback: str | None = None
@@ -56,6 +61,8 @@ class Kriging(Estimator):
     steps: int = 60
     compared: int = 4  # traits that are set against the neighbours'
     nearest: float = 0.15  # of the reach: in the summaries, no sale counts as nearer
+    steepest: float | None = None  # the share of a rise in the trend that it may take back
+    anchors: int = 9
     kernel_: Kernel = learned()
     traits_: list[str] = learned()
     scale_: float = learned()  # of the residuals
@@ -70,7 +77,8 @@ class Kriging(Estimator):
         from scipy.spatial import KDTree
 
         plain = [name for name in rows.scored if not rows.features[name].is_place]
-        self.traits_ = plain[:MOST_TRAITS]
+        free = [name for name in plain[self.compared :] if not rows.features[name].direction]
+        self.traits_ = (plain[: self.compared] + free)[:MOST_TRAITS]
         self.level_scale_ = float(rows.features[LEVEL].values.std()) + 1e-9
         points = self._points(rows)
         located = ~np.isnan(points[:, 0])
@@ -88,6 +96,7 @@ class Kriging(Estimator):
 
         weights = np.array([rows.features[name].weight for name in self.traits_]) + 1e-9
         traits = np.append(0.7, 0.15 + 0.45 * weights / weights.max(initial=0))
+        traits[1:][rows.directions(self.traits_) != 0] = 1e-12
         self.kernel_ = start = Kernel.start(self.reach_, traits)
         # The kernel says which neighbours are worth having, so they are chosen again as it learns.
         for _ in range(2):
@@ -99,6 +108,8 @@ class Kriging(Estimator):
         """Stretch place, time and the chief traits by how fast each loses covariance."""
         distance, unlikeness, years = self.kernel_.sizes @ self.kernel_.fades
         traits = unlikeness * self.kernel_.trait_scales
+        traits[traits < 1e-6] = 0
+        traits[0] *= self.steepest is None
         traits[np.argsort(-traits, kind="stable")[SEARCHED:]] = 0
         timed = np.ptp(self.sales_[:, 2]) > 0
         self.stretch_ = np.array([*[distance * NEARER] * 2, years * timed, *traits], np.float64)
@@ -133,7 +144,7 @@ class Kriging(Estimator):
     def transform(self, rows: Dataset) -> Dataset:
         points, compared = self._points(rows), self.traits_[: self.compared]
         located = np.flatnonzero(~np.isnan(points[:, 0]))
-        found = np.full((len(rows), len(SUMMARIES) + len(compared)), np.nan)
+        found = np.full((len(rows), len(SUMMARIES) + len(compared) + 1), np.nan)
         for block in batches(len(located), 200 * BATCH) if len(located) else []:
             own = located[block]
             nearest = self._nearest(points[own])
@@ -143,10 +154,18 @@ class Kriging(Estimator):
                 )
                 found[own[part]] = self._summaries(neighbourhood)
         features = {name: number(found[:, j], LOCATION) for j, name in enumerate(SUMMARIES)}
-        for name, values in zip(compared, found.T[len(SUMMARIES) :], strict=True):
-            features[f"({name} against neighbours)"] = number(values, *rows.features[name].sources)
+        for name, values in zip(compared, found.T[len(SUMMARIES) : -1], strict=True):
+            trait = rows.features[name]
+            features[f"({name} against neighbours)"] = number(
+                values, *trait.sources, direction=trait.direction
+            )
         otherwise = rows.estimate(self.fallback or self.on) - rows.estimate(self.on)
-        correction = np.where(np.isnan(found[:, 0]), otherwise, found[:, 0])
+        correction = np.where(np.isnan(found[:, -1]), otherwise, found[:, -1])
+        if self.steepest is not None:
+            level = rows.features[LEVEL]
+            features[VARIANCE] = replace(features[VARIANCE], direction=None)
+            features[ABOVE] = replace(features[ABOVE], direction=level.direction)
+            features[KRIGED] = replace(level, values=level.values + correction.astype(np.float32))
         return self.corrected(rows, correction).with_features(features)
 
     def _points(self, rows: Dataset) -> Array:
@@ -179,7 +198,9 @@ class Kriging(Estimator):
     def _neighbourhood(self, points: Array, parcels: Array, nearest: Array) -> Neighbourhood:
         everyone = np.concatenate([points[:, None], self.sales_[nearest]], axis=1)
         level = np.clip(everyone[:, :, 3], -3, 3)
-        everyone -= points[:, None]
+        origin = points.copy()
+        origin[:, 3] *= self.steepest is None  # so that an improvement changes no rounding error
+        everyone -= origin[:, None]
         time = everyone[:, :, 2]
         allowed, residual = np.ones(time.shape, bool), np.zeros(time.shape, np.float32)
         allowed[:, 1:] = (self.parcels_[nearest] != parcels[:, None]) | (time[:, 1:] < 0)
@@ -189,7 +210,7 @@ class Kriging(Estimator):
         )
 
     def _summaries(self, neighbourhood: Neighbourhood) -> Array:
-        mean, variance = self.kernel_.estimate(neighbourhood)
+        own, usual, variance = self._corrections(neighbourhood)
         residual, allowed = neighbourhood.residual[:, 1:], neighbourhood.allowed[:, 1:]
         distance = np.hypot(neighbourhood.xy[:, 1:, 0], neighbourhood.xy[:, 1:, 1]) / self.reach_
         closeness = allowed / (distance + self.nearest) + 1e-12
@@ -198,18 +219,35 @@ class Kriging(Estimator):
         against = -(closeness[:, :, None] * neighbourhood.traits[:, 1:, : self.compared + 1]).sum(
             axis=1
         )
-        nearest = np.arange(len(mean)), closeness.argmax(axis=1)
+        level_around = neighbourhood.level[:, 0] - against[:, 0]
+        if self.steepest is not None:
+            level_around = -against[:, 0]
+            against[:, 0] = neighbourhood.traits[:, 0, 0] - level_around
+        nearest = np.arange(len(own)), closeness.argmax(axis=1)
         return np.column_stack(
             [
-                mean * self.scale_,
+                usual,
                 variance,
                 around,
                 (closeness * np.abs(residual - around[:, None])).sum(axis=1),
                 residual[nearest],
                 distance[nearest],
                 distance.mean(axis=1),
-                (neighbourhood.level[:, 0] - against[:, 0]) * self.level_scale_
-                + around * self.scale_,
+                level_around * self.level_scale_ + around * self.scale_,
                 against,
+                own,
             ]
         )
+
+    def _corrections(self, neighbourhood: Neighbourhood) -> tuple[Array, Array, Array]:
+        """The property's own; that of one as good as its neighbours; and the variance."""
+        if self.steepest is None:
+            mean, variance = self.kernel_.estimate(neighbourhood)
+            return mean * self.scale_, mean * self.scale_, variance
+        level = neighbourhood.traits[:, :, 0]
+        ranks = np.linspace(1, level.shape[1] - 1, self.anchors).round().astype(int)
+        anchors = np.sort(level[:, 1:], axis=1)[:, ranks - 1]
+        means, variance = self.kernel_.profile(neighbourhood, anchors)
+        means = means.astype(np.float64) * self.scale_
+        own = never_falling(anchors, means, level[:, 0], self.steepest * self.level_scale_)
+        return own, means.mean(axis=1), variance

@@ -29,7 +29,10 @@ class MarketGrowth:
         at = np.repeat([times[0] - 1, *times], OBSERVATIONS)
         index = fit_index(at, levels, np.ones(len(at)))
         ahead = np.maximum(index.times - index.last_sale, 0)
-        self.index_ = replace(index, variances=index.variances + SURPRISE**2 * ahead)
+        # A fall is not carried on: it may turn in any year, and last year's value is the safer bet.
+        levels = np.where(ahead > 0, np.maximum(index.levels, index(times[-1:])), index.levels)
+        variances = index.variances + SURPRISE**2 * ahead + (levels - index.levels) ** 2
+        self.index_ = replace(index, levels=levels, variances=variances)
         return self.transform(rows)
 
     def transform(self, rows: Dataset) -> Dataset:

@@ -6,8 +6,7 @@ import numpy as np
 
 from parcelworth.dataset.dataset import Array, Dataset, Reasons, learned, recent_sample
 from parcelworth.estimators.base import Estimator, path_reasons
-
-DECAY = 5000  # of the weights; it matters less as rows grow
+from parcelworth.estimators.perceptron import fit_perceptron
 
 
 @dataclass
@@ -16,6 +15,7 @@ class NeuralNet(Estimator):
     epochs: int = 16
     most_rows: int = 60_000
     seed: int = 0
+    decay: float = 5000  # of the weights; it matters less as rows grow
     scored_: list[str] = learned()
     plain_: list[str] = learned()  # numbers that earlier steps made
     centre_: Array = learned()
@@ -23,10 +23,8 @@ class NeuralNet(Estimator):
     layers_: list[tuple[Array, Array]] = learned()
 
     def fit(self, rows: Dataset, residual: Array) -> None:
-        from sklearn.neural_network import MLPRegressor
-
         some = recent_sample(rows, self.most_rows, self.seed)
-        rows, residual = rows.take(some), residual[some]
+        rows, residual = rows.steady.take(some), residual[some]
         self.scored_ = rows.scored
         unscored = (name for name in rows.numbers if name not in self.scored_)
         self.plain_ = [k for k in unscored if not np.isnan(rows.features[k].values).all()]
@@ -35,23 +33,9 @@ class NeuralNet(Estimator):
         scale = 1.4826 * np.median(np.abs(residual)) + 1e-9
         inputs = self._inputs(rows).astype(np.float32)
         target = (4 * np.arcsinh(residual / scale / 4)).astype(np.float32)
-        net = MLPRegressor(
-            hidden_layer_sizes=self.widths,
-            alpha=DECAY / len(rows),
-            batch_size=min(256, len(rows)),
-            learning_rate_init=0.003,
-            random_state=np.random.RandomState(self.seed),
-        )
-        # The average of the later epochs' weights is steadier than the last's (SWA).
-        history = []
-        for _ in range(self.epochs):
-            net.partial_fit(inputs, target)
-            history.append([array.astype(np.float64) for array in net.coefs_ + net.intercepts_])
-        mean = [
-            np.mean(arrays, axis=0) for arrays in zip(*history[self.epochs // 2 :], strict=True)
-        ]
-        *hidden, (weights, bias) = zip(
-            mean[: len(net.coefs_)], mean[len(net.coefs_) :], strict=True
+        directions = rows.directions(self.scored_ + self.plain_)
+        *hidden, (weights, bias) = fit_perceptron(
+            inputs, target, directions, self.widths, self.epochs, self.decay / len(rows), self.seed
         )
         self.layers_ = [*hidden, (weights * scale, bias * scale)]
 

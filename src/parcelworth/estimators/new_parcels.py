@@ -36,7 +36,9 @@ class NewParcels:
         arrivals = None
         if min(real.sum(), (~real).sum()) >= 5:
             arrivals = BoostedTrees("arrivals", params=TREES, rounds=12, patience=None)
-            arrivals.fit(rows.take(blank), real.astype(float))
+            # Were improvements to decide it, one could move a parcel from one kind to the other.
+            plain = rows.without(name for name, f in rows.features.items() if f.direction)
+            arrivals.fit(plain.take(blank), real.astype(float))
         return cls(placeholder, arrivals, bool(real.sum() >= (~real).sum()))
 
     def __call__(self, rows: Dataset) -> Array:

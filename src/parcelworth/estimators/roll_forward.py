@@ -94,24 +94,30 @@ class RollForward(Estimator):
         expected, standing = log(sum(grown.values(), rest)), log(sum(now.values(), rest))
 
         area = rows.features.get(rows.meaning(Meaning.AREA) or "", total)
+        rises, rise = int(any(f.direction for f in rows.features.values())), expected - standing
+        if rises:  # the growth of the parcel as it was, which no improvement can move
+            plain = (was[part] * np.exp(rows.features[local(part)].values) for part in was)
+            rise = log(sum(plain, rest)) - log(whole)
         made = {
             IS_NEW: number(new, *total.sources),
-            "(expected value)": number(expected, *total.sources),
-            GROWTH: number(
-                np.where(new, np.nan, expected - standing), *rows.features[local(TOTAL)].sources
+            "(expected value)": number(expected, *total.sources, direction=rises),
+            GROWTH: number(np.where(new, np.nan, rise), *rows.features[local(TOTAL)].sources),
+            WORK: number(
+                np.where(new, np.nan, standing - log(whole)), *area.sources, direction=rises
             ),
-            WORK: number(np.where(new, np.nan, standing - log(whole)), *area.sources),
         }
         if LAND in grown:
             made[REMAINDER] = number(rest, *total.sources)
             for part, name in EXPECTED.items():
-                made[name] = number(grown[part], *rows.features[last(part)].sources)
+                made[name] = number(
+                    grown[part], *rows.features[last(part)].sources, direction=rises
+                )
         rates = {
             part: rows.features.get(by_peers(part), rows.features[local(part)]) for part in now
         }
         peers = (now[part] * np.exp(rates[part].values) for part in now)
         gap = np.where(new, 0, log(sum(peers, rest)) - expected)
-        made[PEERS_GAP] = number(gap, LOCATION)
+        made[PEERS_GAP] = number(gap, LOCATION, direction=None if rises else 0)
         return rows.with_estimate(self.name, expected).with_features(made)
 
     def _last_year(self, rows: Dataset) -> tuple[dict[str, Array], Array]:

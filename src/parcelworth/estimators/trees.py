@@ -58,7 +58,9 @@ class BoostedTrees(Estimator):
     def _grow(self, rows: Dataset, target: Array, weight: Array | None) -> None:
         import lightgbm
 
-        features = rows.features
+        features = rows.steady.features
+        if self.params.get("objective") == "l1":  # LightGBM cannot constrain a median
+            features = {name: f for name, f in features.items() if not f.direction}
         self.scored_ = [k for k, v in features.items() if v.levels and v.score is not None]
         self.names_ = [
             name
@@ -66,6 +68,9 @@ class BoostedTrees(Estimator):
             if name not in self.scored_ and feature.levels <= MOST_NATIVE_LEVELS
         ]
         params = QUIET_AND_REPEATABLE | self.params
+        if (directions := rows.directions(self.inputs)).any():
+            params |= {"monotone_constraints": directions.tolist()}
+            params |= {"monotone_constraints_method": "intermediate"}
         if self.huber:
             deviation = 1.4826 * np.median(np.abs(target - np.median(target)))
             params |= {"objective": "huber", "alpha": max(self.huber * deviation, 1e-4)}

@@ -1,5 +1,6 @@
 """Assembling explanations from a model's reasons and its stored sales."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -31,7 +32,9 @@ class Explainer:
             self.schema.one(Role.ID),
         )
         self.shown = preprocessor.encoder.latest
-        self.pool = ComparablePool.of(rows, sorted(self.shown.values()), importance)
+        self.pool = ComparablePool.of(
+            replace(rows, parcel=model.sale_parcels), sorted(self.shown.values()), importance
+        )
         traits = [self.shown[name] for name in importance if name in self.shown]
         self.traits = traits[:TRAITS_SHOWN]
         if place := rows.telling_place:

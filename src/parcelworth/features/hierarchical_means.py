@@ -50,6 +50,7 @@ class HierarchicalMeans:
             total = np.array([np.bincount(codes, part, levels) for part in left])
             prior = self.prior or _prior(count[-1], total[-1], float(left[-1] @ left[-1]))
             effect = (total / (count + prior)).astype(np.float32)
+            effect[:, -1] = 0  # an unknown level is typical
             effects[j], counts[j] = effect[fold, codes], count[fold, codes]
             left -= effect[:, codes] * used
             self.effects_.append(effect[-1])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.dataset.dataset import Array, Dataset, Feature, number
+from parcelworth.dataset.dataset import Array, Dataset, Feature, direction_of, number
 from parcelworth.features.property import Stateless, ratio
 from parcelworth.schema.columns import Meaning
 from parcelworth.schema.names import is_money, words
@@ -69,7 +69,12 @@ class History(Stateless):
             if size := rows.meaning(meaning):
                 value = rows.features.get(last(part), total)
                 rate = ratio(value.values, rows.features[size].values)
-                made[f"({part} rate)"] = number(rate, *value.sources, *rows.features[size].sources)
+                made[f"({part} rate)"] = number(
+                    rate,
+                    *value.sources,
+                    *rows.features[size].sources,
+                    direction=direction_of([], [rows.features[size]]),
+                )
         year = self.year if rows.time is None else rows.time
         for name, meaning in (
             (YEARS_STANDING, Meaning.YEAR_BUILT),
@@ -78,7 +83,7 @@ class History(Stateless):
             if (column := rows.meaning(meaning)) and self.year > 1000:
                 then = rows.features[column]
                 since = np.where(then.values > 1000, year - then.values, np.nan)
-                made[name] = number(since, *then.sources)
+                made[name] = number(since, *then.sources, direction=direction_of([], [then]))
         return made
 
 
@@ -116,13 +121,17 @@ def _detail_history(stem: str, years: list[Feature]) -> dict[str, Feature]:
     if now.levels:
         return {stem: now}
     values = [year.values for year in years]
-    made = {stem: number(_latest(values), *source, meaning=now.meaning)}
+    made = {stem: number(_latest(values), *source, meaning=now.meaning, direction=now.direction)}
     if len(values) > 1 and now.meaning == Meaning.AREA:
         # From 1 for a new building to −1 for a demolished one.
         after, before = made[stem].values, np.nan_to_num(_latest(values[1:]))
-        made[AREA_CHANGE] = number(ratio(after - before, np.maximum(after, before)), *source)
+        made[AREA_CHANGE] = number(
+            ratio(after - before, np.maximum(after, before)), *source, direction=now.direction
+        )
         if len(values) > 2:
             made["(earlier change in area)"] = number(log_change(values[1], values[2]), *source)
     elif len(values) > 1:
-        made[f"(change in {stem})"] = number(values[0] - values[1], *source)
+        made[f"(change in {stem})"] = number(
+            values[0] - values[1], *source, direction=now.direction
+        )
     return made

@@ -87,7 +87,10 @@ class NeighbourContrasts:
             around = means.centre_ + means.effects(rows)[0].sum(axis=1)
             made[f"(neighbours' {name[1:]}"] = number(around, LOCATION)
             gap = self._own(rows, name) - around
-            made[f"{name[:-1]} against neighbours)"] = number(gap, *rows.features[name].sources)
+            own = rows.features[name]
+            made[f"{name[:-1]} against neighbours)"] = number(
+                gap, *own.sources, direction=own.direction
+            )
         return rows.with_features(made)
 
     def _own(self, rows: Dataset, name: str) -> Array:

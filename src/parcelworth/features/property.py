@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parcelworth.dataset.dataset import LOCATION, MARKET, Array, Dataset, Feature, number
+from parcelworth.dataset.dataset import (
+    LOCATION,
+    MARKET,
+    Array,
+    Dataset,
+    Feature,
+    direction_of,
+    number,
+)
 from parcelworth.schema.columns import Meaning
 
 
@@ -37,14 +45,19 @@ class Totals(Stateless):
                 a, b = rows.features[first], rows.features[second]
                 values = combine(a.values, np.nan_to_num(b.values))
                 meaning = main if main == Meaning.AREA else None
-                made[f"({name})"] = number(values, *a.sources, *b.sources, meaning=meaning)
+                made[f"({name})"] = number(
+                    values, *a.sources, *b.sources, meaning=meaning, direction=direction_of([a, b])
+                )
         if rows.time is not None and (built := rows.meaning(Meaning.YEAR_BUILT)):
             year = rows.features[built]
             stage = np.digitize(np.nan_to_num(rows.time - year.values, nan=np.inf), self.stages) + 1
             made["(stage when sold)"] = Feature(
-                stage.astype(np.int32), year.sources, len(self.stages) + 3
+                stage.astype(np.int32),
+                year.sources,
+                len(self.stages) + 3,
+                direction=None if year.direction else 0,
             )
-        return rows.with_features(made)
+        return rows.with_features(made).steady
 
 
 @dataclass
@@ -64,14 +77,21 @@ class TreeFeatures(Stateless):
             made["(sale time)"] = number(rows.time - 2000, MARKET)
             if built := rows.meaning(Meaning.YEAR_BUILT):
                 year = rows.features[built]
-                made["(age)"] = number(rows.time - year.values, *year.sources)
+                made["(age)"] = number(
+                    rows.time - year.values, *year.sources, direction=direction_of([], [year])
+                )
         if area := rows.meaning(Meaning.AREA):
             size = rows.features[area]
             for meaning in (Meaning.LOT, Meaning.ROOMS, Meaning.BEDROOMS):
                 if name := rows.meaning(meaning):
                     other = rows.features[name]
                     share = ratio(size.values, other.values)
-                    made[f"(area per {meaning})"] = number(share, *size.sources, *other.sources)
+                    made[f"(area per {meaning})"] = number(
+                        share,
+                        *size.sources,
+                        *other.sources,
+                        direction=direction_of([size], [other]),
+                    )
         return rows.with_features(made)
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from parcelworth.dataset.dataset import Array, Dataset, batches, learned, sample
+from parcelworth.dataset.dataset import Array, Dataset, learned, sample
+from parcelworth.features.regression_imputation import filled, fit_equations
 from parcelworth.schema.columns import Meaning
 
 SKEWED = 0.75
@@ -20,20 +21,24 @@ def skew(values: Array) -> float:
 class Standardizer:
     """Logs sizes and other skewed amounts, standardises, and imputes by Gaussian regression."""
 
+    sweeps: int = 6
     names_: list[str] = learned()
     shift_: Array = learned()  # added before taking the log; NaN for a column that is not logged
     mean_: Array = learned()
     spread_: Array = learned()
     low_: Array = learned()
     high_: Array = learned()
-    precision_: Array = learned()
+    equations_: Array = learned()
 
     def fit_transform(self, rows: Dataset, y: Array) -> Dataset:
+        return self.fit(rows).transform(rows)
+
+    def fit(self, rows: Dataset) -> "Standardizer":
         some = rows.take(sample(len(rows), 50_000))
         known = {name: _known(some.features[name].values) for name in rows.numbers}
         self.names_ = [name for name, values in known.items() if len(values) and np.ptp(values)]
         if not self.names_:
-            return rows
+            return self
         self.shift_ = np.array(
             [_shift(known[name], rows.features[name].meaning) for name in self.names_]
         )
@@ -44,16 +49,15 @@ class Standardizer:
         self.mean_, self.spread_ = np.nanmean(inner, axis=0), np.nanstd(inner, axis=0) + 1e-9
         scores = (inner - self.mean_) / self.spread_
         self.low_, self.high_ = np.nanmin(scores, axis=0) - REACH, np.nanmax(scores, axis=0) + REACH
-        self.precision_ = _precision(scores)
-        return self.transform(rows)
+        self.equations_ = fit_equations(scores, rows.directions(self.names_))
+        return self
 
     def transform(self, rows: Dataset) -> Dataset:
         if not self.names_:
             return rows
-        scores = np.clip((self._logged(rows) - self.mean_) / self.spread_, self.low_, self.high_)
-        holed = np.flatnonzero(np.isnan(scores).any(axis=1))
-        for part in batches(len(holed), 2048) if len(holed) else []:
-            scores[holed[part]] = np.clip(self._filled(scores[holed[part]]), self.low_, self.high_)
+        scores = np.clip(
+            filled(self.scores(rows), self.equations_, self.sweeps), self.low_, self.high_
+        )
         return rows.with_features(
             {
                 name: replace(rows.features[name], score=score)
@@ -66,16 +70,9 @@ class Standardizer:
         values[:, logged] = np.log(np.maximum(values[:, logged], 0) + self.shift_[logged])
         return values
 
-    def _filled(self, scores: Array) -> Array:
-        """Each blank's expected score given the row's other scores, by Gauss-Seidel sweeps."""
-        blank = np.isnan(scores)
-        scores = np.where(blank, 0.0, scores)
-        columns = np.flatnonzero(blank.any(axis=0))
-        for _ in range(6):
-            for j in columns:
-                step = scores @ self.precision_[j] / self.precision_[j, j]
-                scores[:, j] -= np.where(blank[:, j], step, 0.0)
-        return scores
+    def scores(self, rows: Dataset) -> Array:
+        """With NaN for blanks. Shape (rows, names)."""
+        return np.clip((self._logged(rows) - self.mean_) / self.spread_, self.low_, self.high_)
 
 
 def _known(values: Array) -> Array:
@@ -88,10 +85,3 @@ def _shift(values: Array, meaning: Meaning | None) -> float:
         return np.nan
     # Where zero is common it means "none", and should not lie far below everything else.
     return float(np.median(values[values > 0])) * (0.5 if (values == 0).mean() > 0.02 else 0.02)
-
-
-def _precision(scores: Array) -> Array:
-    known = (~np.isnan(scores)).astype(float)
-    zeroed = np.nan_to_num(scores)
-    eigenvalues, vectors = np.linalg.eigh(zeroed.T @ zeroed / (known.T @ known + 10))
-    return (vectors / (np.maximum(eigenvalues, 0) + 0.05)) @ vectors.T

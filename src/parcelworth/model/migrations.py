@@ -5,6 +5,8 @@ from collections.abc import Callable
 from importlib.resources import files
 from typing import Any
 
+import numpy as np
+
 from parcelworth.io.inference import usual_sizes
 from parcelworth.model.records import Record, records_in
 
@@ -18,6 +20,9 @@ def _from_1(model: Record) -> None:
             names = frozen["fields"].get(tag, {})
             record.fields = {names.get(name, name): item for name, item in record.fields.items()}
             record.fields |= frozen["constants"].get(tag, {})
+        if tag in ("hedonic-basis", "process-inputs"):  # codes become one-hot tables
+            for name, codes in (levels := record.fields["levels"]).items():
+                levels[name] = np.arange(codes.max(initial=0) + 2)[:, None] == codes
         if tag == "hedonic" and record.fields["index_"]:
             _rename(record.fields["sources_"], "market time", "(time)")
 

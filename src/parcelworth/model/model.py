@@ -35,7 +35,13 @@ class Model:
         """The figures of values.csv, for the batch that the preprocessor made into `rows`."""
         prediction, name = self.ensemble.predict(rows), self.preprocessor.users_name
         appraisal = Appraisal(
-            rows, prediction, self.ensemble.scale, name, prediction.value, prediction.variance
+            rows,
+            prediction,
+            self.ensemble.scale,
+            name,
+            prediction.value,
+            prediction.variance,
+            batch.novel,
         )
         refused = batch.refusals.is_not_null().arg_true()
         appraisal.withheld = dict(zip(refused, batch.refusals.drop_nulls(), strict=True))

@@ -22,6 +22,7 @@ class Appraisal:
     users_name: Callable[[str], str]
     value: Array
     variance: Array  # in log value, beyond what validation could see
+    novel: pl.Series | None = None  # a column in which the row is unlike every training row
     interval: dict[str, Array] = field(default_factory=dict)  # low, high, confidence and fsd
     components: dict[str, Array] = field(default_factory=dict)
     flags: dict[int, list[str]] = field(default_factory=dict)  # by row

@@ -150,5 +150,7 @@ def _fit_error_model(data: tuple[Dataset, Array, Array], left_out: int) -> Boost
         "extra_trees": True,
     }
     error_model = BoostedTrees("error size", params=params, rounds=150, patience=15)
-    error_model.fit(rows.take(used), relative[used])
+    error_model.fit(
+        rows.take(used).with_directions(dict.fromkeys(rows.features, 0)), relative[used]
+    )
     return error_model

@@ -6,19 +6,36 @@ from dataclasses import dataclass
 import numpy as np
 
 from parcelworth.dataset.dataset import LOCATION, Array, Dataset, sample
+from parcelworth.dataset.scope import FEWEST_ROWS
 from parcelworth.dataset.training_set import TrainingSet
+from parcelworth.errors import InputError
 from parcelworth.estimators.kriging import REACH
+from parcelworth.features.reconciliation import RECONCILED
 from parcelworth.postprocess.appraisal import Appraisal
 
 FEW_COMPARABLES = "few comparables"
 OUTSIDE = "outside the training range"
 UNSEEN = "unseen category"
 MISSING = "key field missing"
+NEVER_SEEN = "unlike all the training rows"
+DISAGREES = "last value is not land plus building"
+ELSEWHERE = 20  # widths of the map
+STRAY = 1.5  # standard deviations
 ALL_BLANK = "not valued: every column is blank"
 
 
 def _asinh(values: Array) -> Array:
     return np.arcsinh(values.astype(np.float64))
+
+
+def _robust_ends(values: Array, spread: float) -> tuple[float, float]:
+    """The least and the most, but for a few stray figures that a wide gap cuts off."""
+    values = np.sort(values[~np.isnan(values)])
+    few, gaps = max(2, len(values) // 2000), np.flatnonzero(np.diff(values) > STRAY * spread)
+    low, high = gaps[gaps < few] + 1, gaps[gaps >= len(values) - 1 - few]
+    if len(values) <= 10 * few:
+        return values[0], values[-1]
+    return values[low.max(initial=0)], values[high.min(initial=len(values) - 1)]
 
 
 @dataclass(frozen=True)
@@ -44,6 +61,7 @@ class ApplicabilityDomain:
     far: float = 0.3  # standard deviations past the smallest or largest training figure
     fewest_in_place: int = 3
     farthest_forecast: float = 2.0  # years
+    novelty: float = 0.7  # in log value: a kind never seen may well be worth double, or half
 
     @classmethod
     def fit(
@@ -57,8 +75,8 @@ class ApplicabilityDomain:
         ranges = np.full((len(names), 3), np.nan)
         for limits, feature in zip(ranges, features, strict=True):
             if not feature.levels and (known := ~np.isnan(feature.values[some])).any():
-                ends = _asinh(np.array([np.nanmin(feature.values), np.nanmax(feature.values)]))
-                limits[:] = *ends, _asinh(feature.values[some][known]).std() + 1e-9
+                spread = _asinh(feature.values[some][known]).std() + 1e-9
+                limits[:] = *_robust_ends(_asinh(feature.values), spread), spread
         blank = [f.values == 0 if f.levels else np.isnan(f.values) for f in features]
         place = rows.telling_place
         counts = np.zeros(0, int)
@@ -104,6 +122,10 @@ class ApplicabilityDomain:
                 found.setdefault(row, {}).setdefault(flag, []).extend(
                     [rename(name)] if name else []
                 )
+        if appraisal.novel is not None:
+            for row in appraisal.novel.is_not_null().arg_true():
+                found.setdefault(row, {})[NEVER_SEEN] = [appraisal.novel[row]]
+                variance[row] += self.novelty**2
         for row, kinds in found.items():
             appraisal.flags[row] = [f"{k}: {', '.join(v)}" if v else k for k, v in kinds.items()]
         empty = blank.all(axis=1) & ~located & bool(self.names or self.box is not None)
@@ -126,6 +148,9 @@ class ApplicabilityDomain:
             count = self.place_counts[rows.features[self.place].values]
             yield FEW_COMPARABLES, "", count < self.fewest_in_place, 0.0
 
+        if RECONCILED in diagnostics.features:
+            yield DISAGREES, "", diagnostics.features[RECONCILED].values > 0, self.key_importance**2
+
         scaled, matters = _asinh(values), self.importance > self.least_importance
         excess = np.maximum(scaled - self.high, self.low - scaled) / self.spread
         outside = (excess > self.far) & (matters | (excess > 10 * self.far))
@@ -135,6 +160,11 @@ class ApplicabilityDomain:
         if self.box is not None and rows.xy is not None:
             beyond = np.maximum(rows.xy - self.box[1], self.box[0] - rows.xy).max(axis=1)
             beyond /= np.ptp(self.box, axis=0).max() + 1e-9
+            if located.sum() >= FEWEST_ROWS and (beyond[located] > ELSEWHERE).all():
+                raise InputError(
+                    "Every parcel lies far from the training rows. Check that latitude and "
+                    "longitude are not swapped, and have the signs and the projection of training."
+                )
             yield OUTSIDE, LOCATION, beyond > 0.05, (self.location + 0.1) ** 2 * 5 * beyond
             yield (
                 MISSING,

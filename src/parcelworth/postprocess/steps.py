@@ -1,15 +1,18 @@
 """The steps by which an estimate becomes a final value, in order. The model stores this list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from parcelworth.dataset.training_set import TrainingSet
 from parcelworth.estimators.roll_forward import EXPECTED, REMAINDER
+from parcelworth.features.imputer import Imputer
 from parcelworth.postprocess.appraisal import Appraisal, PostprocessStep
 from parcelworth.postprocess.calibration import Calibration, Interval
 from parcelworth.postprocess.domain import ApplicabilityDomain
+from parcelworth.postprocess.missing_fields import MissingFields
 from parcelworth.training.cross_fit import Validation
+from parcelworth.training.ensemble import Ensemble
 from parcelworth.training.executor import Executor
 
 BELOW_ZERO = "the recipe gives no positive value"
@@ -17,13 +20,27 @@ IMPOSSIBLE = "not valued: its figures are impossible"
 
 
 def fit_steps(
-    training: TrainingSet, validation: Validation, importance: dict[str, float], executor: Executor
+    training: TrainingSet,
+    ensemble: Ensemble,
+    validation: Validation,
+    importance: dict[str, float],
+    executor: Executor,
 ) -> tuple[list[PostprocessStep], Interval]:
     """Also the ranges of `validation.errors`, each from a calibration that did not see it."""
     domain = ApplicabilityDomain.fit(training, validation.errors.prediction.diagnostics, importance)
     calibration, unseen = Calibration.fit(validation, executor)
+    missing = [
+        MissingFields.fit(
+            step.blanks_, training.rows, validation.errors, ensemble, calibration, importance
+        )
+        for step in ensemble.shared.steps
+        if isinstance(step, Imputer)
+    ]
+    if missing:  # what blanks cost is measured, so it need not be guessed
+        domain = replace(domain, rare_blanks=0.0)
     return [
         domain,  # flags what training cannot vouch for, and adds to its variance
+        *missing,  # adds the variance that unknown fields cost
         calibration,  # gives the range and the confidence
         Rounding(),
         Components(),

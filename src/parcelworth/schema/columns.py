@@ -18,6 +18,7 @@ class Role(StrEnum):
     NUMBER = "number"  # yes/no columns, and dates other than the sale's, are numbers too
     SCALE = "scale"  # ordered words
     CATEGORY = "category"
+    TEXT = "text"  # prose, such as listing remarks
     ADDRESS = "address"  # names a comparable sale, and is not a feature
     PART = "part"  # the target year's land or building value: an answer, never a feature
     UNUSED = "unused"
@@ -65,9 +66,11 @@ class Column:
     why: str = ""  # for an unused column, the reason in plain words
 
 
-FEATURES = frozenset({Role.LAT, Role.LON, Role.PLACE, Role.NUMBER, Role.SCALE, Role.CATEGORY})
+FEATURES = frozenset(
+    {Role.LAT, Role.LON, Role.PLACE, Role.NUMBER, Role.SCALE, Role.CATEGORY, Role.TEXT}
+)
 SALE_TIME = frozenset({Role.DATE, Role.SALE_YEAR, Role.SALE_MONTH})
-TEXTUAL = frozenset({Role.ID, Role.ADDRESS, Role.PLACE, Role.CATEGORY, Role.SCALE})
+TEXTUAL = frozenset({Role.ID, Role.ADDRESS, Role.PLACE, Role.CATEGORY, Role.SCALE, Role.TEXT})
 # A later table need not have these: they come back blank.
 OPTIONAL = SALE_TIME | {Role.ID, Role.ADDRESS}
 ONE_COLUMN = OPTIONAL | {Role.TARGET, Role.LAT, Role.LON}

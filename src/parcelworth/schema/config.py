@@ -62,6 +62,7 @@ class Config(_Settings):
     roles: dict[str, Role] = {}
     meanings: dict[str, Meaning | Literal["none"]] = {}
     scales: dict[str, list[str]] = {}
+    monotone: dict[str, Literal["up", "down", "free"]] = {}
     screening: Screening = Screening()
     derived: dict[str, str] = {}
     recipes: dict[str, dict[str, Any]] = {}

@@ -12,6 +12,7 @@ from parcelworth.io import ColumnFormat, Kind, columns_of
 from parcelworth.schema.cells import keys_of
 from parcelworth.schema.names import Words, in_order, split_year, words
 
+CONSTANT = "the same in every row"
 SAMPLE_ROWS = 5000
 _HASHED_COLUMNS = 12
 
@@ -127,7 +128,7 @@ class Profile:
             return ""
         if self.distinct.is_empty():
             return "empty"
-        return "" if self.full.n_unique() > 1 else "the same in every row"
+        return "" if self.full.n_unique() > 1 else CONSTANT
 
     def as_keys(self, values: pl.Series) -> pl.Series:
         return keys_of(values) if self.is_text else values

@@ -32,6 +32,11 @@ _IN_NAMES = frozenset().union(
 )
 _IN_CELLS = frozenset().union(*(trait.levels | trait.shared for trait in _TRAITS.values()))
 _FILLERS = _WORDS.plain | _WORDS.groups | {"hs"}
+PERSONAL_NAMES = _WORDS.given_names | _WORDS.surnames
+# In prose, no context says what a word is about, so every doubtful one goes.
+ABOUT_PEOPLE = _IN_CELLS.union(
+    _WORDS.in_prose, *(trait.names | trait.hints for trait in _TRAITS.values())
+)
 _FEW_LEVELS = 8
 _NAMES = "people's names or contact details"
 _NAME_PART = re.compile(r"(?i)(first|middle|last|full|given|family)?[\W_]*name[\W\d_]*")

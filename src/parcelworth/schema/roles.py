@@ -9,6 +9,7 @@ from parcelworth.schema.meanings import main_area
 from parcelworth.schema.names import split_year
 from parcelworth.schema.places import find_places, is_named_place
 from parcelworth.schema.profile import Profile, Profiles, best
+from parcelworth.schema.prose import is_prose
 from parcelworth.schema.sale_time import (
     find_sale_month,
     find_sale_year,
@@ -89,13 +90,15 @@ def _why_useless(column: Profile, dated: bool, target: Profile | None) -> str:
     lot_number = name == {"lot"} and column.whole and column.levels > 50 and column.median < 100
     if lot_number or (labels and (column.is_text or column.median > 10)) or address_score(column):
         return "part of an address"
-    if column.is_text and column.near_unique and not is_named_place(column):
-        return "free text, different in nearly every row"
+    if column.is_text and column.near_unique and not (is_named_place(column) or is_prose(column)):
+        return "text that is different in nearly every row"
     return ""
 
 
 def feature_role(column: Profile) -> Column:
     """The way to use a column as a feature."""
+    if is_prose(column):
+        return Column(column.name, Role.TEXT)
     name = column.words
     few_words = column.is_text and column.levels <= _MOST_SCALE_LEVELS
     if few_words and (levels := _scale(column)):

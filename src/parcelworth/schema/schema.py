@@ -73,7 +73,7 @@ class Schema:
 
     @cached_property
     def _optional(self) -> frozenset[str]:
-        return frozenset(column.name for column in self.named(*OPTIONAL))
+        return frozenset(column.name for column in self.named(*OPTIONAL, Role.TEXT))
 
     def read(self, cells: pl.DataFrame, partial: bool = False) -> pl.DataFrame:
         """The used columns of a table, typed. With `partial`, absent columns are blank."""

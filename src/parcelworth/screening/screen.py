@@ -11,6 +11,7 @@ from parcelworth.io import as_text, id_keys
 from parcelworth.schema import Config, Meaning, Reason, Role, Schema
 from parcelworth.schema.cells import keys_of
 from parcelworth.schema.expressions import Derived, condition, matching
+from parcelworth.schema.profile import CONSTANT
 from parcelworth.schema.training_table import TrainingTable
 from parcelworth.screening.identity import find_deeds, id_codes, parcel_ids
 from parcelworth.screening.rules import MIN_SALES, Finding, Records, Rule, each
@@ -33,6 +34,7 @@ class ScreenedTable:
     parcel_ids: pl.Series  # blank where the id is only a stand-in
     where: Derived | None  # the filter, with its statistics fixed
     protected: set[str]  # the columns about people
+    constants: dict[str, str]  # the one value of each column that has no other
 
 
 def screen(training: TrainingTable, rules: Sequence[Rule]) -> ScreenedTable:
@@ -68,6 +70,11 @@ def screen(training: TrainingTable, rules: Sequence[Rule]) -> ScreenedTable:
         parcel_ids=ids.gather(rows),
         where=condition(config.where, found.cells, found.formats) if config.where else None,
         protected=found.guess.protected,
+        constants={
+            c.name: as_text(found.profiles[c.name].distinct)[0]
+            for c in schema.named(Role.UNUSED)
+            if c.why == CONSTANT and not found.profiles[c.name].is_date
+        },
     )
 
 

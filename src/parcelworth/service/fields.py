@@ -70,7 +70,8 @@ def _derived_names(model: Model) -> set[str]:
 
 
 def _field(name: str, kind: Kind, column: Column, sales: pl.DataFrame) -> Field:
-    shown = column.name in sales.columns and column.role not in (Role.ID, Role.ADDRESS, Role.TARGET)
+    unique = (Role.ID, Role.ADDRESS, Role.TARGET, Role.TEXT)
+    shown = column.name in sales.columns and column.role not in unique
     seen = sales[column.name].alias("cell").drop_nulls() if shown else pl.Series()
     if seen.is_empty():
         return Field(name, kind, column.role, [], None)

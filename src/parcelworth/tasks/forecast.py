@@ -18,7 +18,7 @@ from parcelworth.schema import Meaning, Role, Schema
 from parcelworth.schema.arrangement import Arranged, shifted
 from parcelworth.schema.names import moved, split_year
 from parcelworth.screening.screen import ScreenedTable
-from parcelworth.tasks.roll import Roll, history_of
+from parcelworth.tasks.roll import Roll, history_of, reconciliation
 from parcelworth.training import presets
 from parcelworth.training.blend import evenly
 from parcelworth.training.cross_fit import Holdout, Validation
@@ -70,7 +70,11 @@ class Forecast(Roll):
         scale = training.scale
         trees = presets.forecast_trees(len(training.rows), training.config.metric)
         steps: list[Step] = [MarketGrowth(scale), RollForward("carried", scale=scale), trees]
-        shared: list[Step] = [history_of(training.schema)]
+        shared: list[Step] = [
+            self.directions(training),
+            *reconciliation(training.schema),
+            history_of(training.schema),
+        ]
         return Recipe(
             "default", scale, steps, estimator_names(steps), evenly, shared, [IS_NEW, WORK], 3
         )

@@ -9,11 +9,12 @@ from parcelworth.dataset.dataset import ORDER, Array, Step
 from parcelworth.dataset.training_set import TrainingSet
 from parcelworth.estimators import roll_forward
 from parcelworth.estimators.roll_forward import PeerAdjustment, RollForward
-from parcelworth.features.history import History
+from parcelworth.features.history import PARTS, History
 from parcelworth.features.neighbours import LocalGrowth, NeighbourContrasts, parts_of
 from parcelworth.features.peers import Peers
+from parcelworth.features.reconciliation import Reconciliation
 from parcelworth.features.statistics import or_else
-from parcelworth.schema import Meaning, Schema
+from parcelworth.schema import Meaning, Role, Schema
 from parcelworth.screening.rules import ROLL_RULES
 from parcelworth.tasks.task import Task, Wording
 from parcelworth.training import presets
@@ -68,7 +69,7 @@ class Roll(Task):
             scale,
             steps,
             estimator_names(steps),
-            shared=[history],
+            shared=[self.directions(training), *reconciliation(training.schema), history],
             error_features=ERROR_FEATURES,
             folds=3 if lean or count * len(rows.features) > presets.MANY_CELLS else 5,
             tuning=presets.tuning(count, preset),
@@ -91,6 +92,17 @@ class Roll(Task):
 def history_of(schema: Schema) -> History:
     series = {stem: list(names.values())[::-1] for stem, names in schema.series.items()}
     return History(series, schema.target_year or 1)
+
+
+def reconciliation(schema: Schema) -> list[Step]:
+    """The check of last year's total, where the roll has that year's land and building."""
+    columns = [c for c in schema.named(Role.NUMBER) if c.meaning in PARTS]
+    totals = sorted(
+        (c for c in columns if c.meaning == Meaning.LAST_VALUE), key=lambda c: c.year or 0
+    )
+    parts = [c.name for c in columns if c not in totals and totals and c.year == totals[-1].year]
+    earlier = totals[-2].name if len(totals) > 1 else None
+    return [Reconciliation(totals[-1].name, parts, earlier)] if len(parts) == 2 else []
 
 
 def _last_values(training: TrainingSet) -> Array:

@@ -11,9 +11,12 @@ from parcelworth.dataset.preprocessor import Timing
 from parcelworth.dataset.training_set import TrainingSet
 from parcelworth.estimators.formula import SymbolicRegression
 from parcelworth.estimators.gaussian_process import GaussianProcess
-from parcelworth.estimators.hedonic import HedonicModel
+from parcelworth.estimators.hedonic import HedonicModel, Slack
 from parcelworth.estimators.kriging import SUMMARIES, Kriging
 from parcelworth.estimators.place_effects import PlaceEffects
+from parcelworth.estimators.text import TextEffects
+from parcelworth.features.imputer import Imputer
+from parcelworth.features.locator import Locator
 from parcelworth.features.property import Totals, TreeFeatures
 from parcelworth.features.standardizer import Standardizer
 from parcelworth.schema import Meaning
@@ -21,7 +24,7 @@ from parcelworth.screening.rules import SALE_RULES
 from parcelworth.screening.screen import ScreenedTable
 from parcelworth.tasks.task import Task, Wording
 from parcelworth.training import presets
-from parcelworth.training.blend import stack
+from parcelworth.training.blend import robust_stack
 from parcelworth.training.recipe import Recipe, estimator_names
 
 
@@ -30,6 +33,7 @@ class Sales(Task):
     name = "sales"
     wording = Wording()
     screening_rules = SALE_RULES
+    pairs_twins = True
     never_zero = (Meaning.YEAR_BUILT, Meaning.AREA, Meaning.LOT)
 
     def timing(self, screened: ScreenedTable) -> tuple[Array | None, Timing]:
@@ -45,26 +49,44 @@ class Sales(Task):
         mapped = 0 if rows.xy is None else int(np.count_nonzero(~np.isnan(rows.xy[:, 0])))
         located, large = mapped >= presets.FEWEST_LOCATED, count > preset.large_rows
         local = "kriging" if located else "places"
-        before, after = presets.sales_trees(count, local, preset, mapped > 0.7 * count)
+        before, after = presets.sales_trees(count, "slack", preset, mapped > 0.7 * count)
 
         steps: list[Step] = [Totals(), Standardizer(), HedonicModel("trend")]
         if count <= preset.formula_rows:
             steps.append(SymbolicRegression("formula", MARKET, scale.unit))
         if exact := count <= preset.exact_rows:
             steps.append(GaussianProcess("exact process", MARKET))
-        steps += [PlaceEffects("places", "trend"), TreeFeatures(), *before]
+        described = "trend"
+        for column in rows.texts:
+            steps.append(text := TextEffects(f"words of {column}", described, column=column))
+            described = text.name
+        steps += [PlaceEffects("places", described), TreeFeatures(), *before]
         if located:
             neighbours = preset.neighbours * (3 if large else 4) // 4
-            steps.append(Kriging(local, "trend", "places", neighbours, preset.kernel_steps))
-        steps += [*after, *presets.nets(local, preset)]
+            steps.append(
+                Kriging(
+                    local,
+                    described,
+                    "places",
+                    neighbours,
+                    preset.kernel_steps,
+                    steepest=1 - presets.SLACK,
+                )
+            )
+        steps += [Slack("slack", local, presets.SLACK), *after, *presets.nets("slack", preset)]
         if preset.xgboost:
-            steps.append(presets.xgboost(count, local))
+            steps.append(presets.xgboost(count, "slack"))
         return Recipe(
             "default",
             scale,
             steps,
-            estimator_names(steps),
-            partial(stack, prior=presets.SMALL_WEIGHTS if exact else None),
+            [name for name in estimator_names(steps) if name != "slack"],
+            partial(robust_stack, prior=presets.SMALL_WEIGHTS if exact else None),
+            shared=[
+                self.directions(training),
+                *[Locator()] * located,
+                Imputer(),
+            ],
             error_features=list(SUMMARIES),
             folds=preset.large_folds if large else preset.folds,
             tuning=presets.tuning(count, preset),

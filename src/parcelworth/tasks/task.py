@@ -12,8 +12,10 @@ from parcelworth.dataset.dataset import UNKNOWN_PARCEL, Array
 from parcelworth.dataset.preprocessor import Timing
 from parcelworth.dataset.training_set import TrainingSet
 from parcelworth.errors import InputError
+from parcelworth.features.monotone import Directions
 from parcelworth.schema import Meaning
 from parcelworth.schema.arrangement import Arranged
+from parcelworth.schema.improvements import directions
 from parcelworth.screening.rules import Rule
 from parcelworth.screening.screen import ScreenedTable
 from parcelworth.training.baselines import Rung
@@ -47,6 +49,7 @@ class Task(ABC):
     wording: ClassVar[Wording]
     screening_rules: ClassVar[tuple[Rule, ...]]
     never_zero: ClassVar[tuple[Meaning, ...]]  # offices write 0 in these for "not known"
+    pairs_twins: ClassVar[bool] = False  # whether identical properties must get one value
     most_comparables: ClassVar[int | None] = None
     most_importance: ClassVar[float] = np.inf  # the most that one odd figure may put in doubt
 
@@ -54,9 +57,15 @@ class Task(ABC):
     def engine(self, training: TrainingSet, preset: Preset) -> Recipe:
         """The default recipe."""
 
+    def directions(self, training: TrainingSet) -> Directions:
+        """The step that makes a default engine monotone."""
+        return Directions(directions(training.schema, training.config))
+
     def training_set(self, screened: ScreenedTable, arranged: Arranged) -> TrainingSet:
         time, timing = self.timing(screened)
-        return TrainingSet.fit(screened, time, timing, arranged.long_form, self.never_zero)
+        return TrainingSet.fit(
+            screened, time, timing, arranged.long_form, self.never_zero, self.pairs_twins
+        )
 
     def timing(self, screened: ScreenedTable) -> tuple[Array | None, Timing]:
         """The time of each usable row, if rows have one, and when properties are to be valued."""
@@ -78,7 +87,10 @@ class Task(ABC):
     def own_batch(self, training: TrainingSet, cells: pl.DataFrame) -> Batch:
         """The training file's own rows, each to be valued by the fold that left it out."""
         screened, parcels = training.screened, np.full(len(cells), UNKNOWN_PARCEL)
-        parcels[screened.rows[training.used]] = training.rows.parcel
+        crowded = training.preprocessor.parcels.in_crowd(training.rows.parcel)
+        parcels[screened.rows[training.used]] = np.where(
+            crowded, UNKNOWN_PARCEL, training.rows.parcel
+        )
         remarks = pl.repeat(None, len(cells), dtype=pl.String, eager=True)
         remarks = remarks.scatter(screened.rows, screened.flags)
         return replace(

@@ -10,6 +10,7 @@ from parcelworth.dataset.target_transform import TargetTransform
 
 NEGLIGIBLE = 0.03  # a lighter member is not worth its time in every later valuation
 SHRINKAGE = 25.0  # the pull toward the usual weights, which fades as rows grow
+GROSS = 6.0  # robust deviations
 MOST_ROWS = 60_000
 
 
@@ -52,6 +53,16 @@ def stack(
     blend = _best_blend(held, usual, scale, metric)
     kept = {name: usual[name] for name, weight in blend.weights.items() if weight > NEGLIGIBLE}
     return blend if len(kept) == len(usual) else _best_blend(held, kept, scale, metric)
+
+
+def robust_stack(
+    held: HeldOut, scale: TargetTransform, metric: str, prior: Mapping[str, float] | None = None
+) -> Blend:
+    """`stack`, without the few sales that no member comes near: they would set the weights."""
+    middle = scale.back(np.median(list(held.estimates.values()), axis=0))
+    size = np.abs(scale.log(held.price) - scale.log(middle))
+    limit = max(GROSS * 1.4826 * np.median(size), np.quantile(size, 0.99))
+    return stack(held.take(size <= limit), scale, metric, prior)
 
 
 def evenly(held: HeldOut, scale: TargetTransform, metric: str) -> Blend:

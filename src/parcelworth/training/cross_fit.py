@@ -17,7 +17,7 @@ from parcelworth.training.ensemble import (
     with_error_features,
 )
 from parcelworth.training.executor import Executor
-from parcelworth.training.folds import later_sales
+from parcelworth.training.folds import NO_FOLD, later_sales
 from parcelworth.training.metrics import error
 from parcelworth.training.pipeline import Pipeline
 from parcelworth.training.recipe import Recipe
@@ -141,7 +141,8 @@ def cross_fit(
     own_errors = {
         k: error(metric, scale.back(estimates[k][:count][scored]), price[scored]) for k in members
     }
-    parcel_folds = fold[np.unique(rows.parcel, return_index=True)[1]]
+    parcel_folds = np.full(rows.parcel.max() + 1, NO_FOLD)
+    parcel_folds[rows.parcel] = fold
     last_sale = None if rows.time is None else float(rows.time.max())
     random = Holdout(fold, scored, value[:count])
     return (

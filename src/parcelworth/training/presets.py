@@ -15,6 +15,7 @@ from parcelworth.training.recipe import SearchRange, Tuning
 
 SMALL_ROWS = 3000
 LARGE_ROWS = 60_000
+SLACK = 0.2  # the share of the improvements' worth that trees and nets may take back
 FEWEST_LOCATED = 60  # sales with coordinates, for kriging
 MANY_CELLS = 2_000_000  # a roll with more gets the folds of a large table
 # What usually does best on a small table, whose own rows say little about the weights.
@@ -109,8 +110,10 @@ def sales_trees(
         params = tree_params(count, rate * haste) | {"min_data_in_leaf": 12, "lambda_l2": 20.0}
         return BoostedTrees(name, on, params, rounds * care, patience=None, huber=5)
 
-    plain = trees("plain trees", MARKET, 0.06, 450)
-    return [plain], [trees("trees", local, 0.03, 250), trees("level trees", MARKET, 0.04, 300)]
+    after = [trees("trees", local, 0.03, 250), trees("level trees", MARKET, 0.04, 300)]
+    if count <= LARGE_ROWS:
+        after.append(trees("place trees", "places", 0.05, 350))
+    return [trees("plain trees", MARKET, 0.06, 600)], after
 
 
 def roll_trees(count: int, preset: Preset, metric: str) -> list[GrowthTrees]:

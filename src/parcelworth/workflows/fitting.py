@@ -67,22 +67,22 @@ def fit_model(
     attribution = attribute(ensemble.in_sample, rows.take(explained), exact=False)
     importance = attribution.importance()
     at_stake = {source: min(size, task.most_importance) for source, size in importance.items()}
-    steps, unseen = fit_steps(training, validation, at_stake, executor)
+    steps, unseen = fit_steps(training, ensemble, validation, at_stake, executor)
     card = model_card(task, training, ensemble, validation, unseen, importance)
 
     # The comparables. Of a panel of years, only the latest year's rows can serve.
     kept = np.flatnonzero(training.used < len(screened.rows))
     kept = kept[sample(len(kept), task.most_comparables or len(kept))]
     price = pl.Series(training.schema.target, training.price[kept])
-    sales = screened.table[training.used[kept]].with_columns(price)
+    sales = training.preprocessor.encoder.fit_to_keep(screened.table[training.used[kept]])
     settings, config = (one.without_mention_of(screened.protected) for one in (settings, config))
     model = Model(
         task,
         training.preprocessor,
         ensemble,
         steps,
-        sales,
-        rows.parcel[kept],
+        sales.with_columns(price),
+        training.parcel[kept],
         card,
         settings,
         config,
