@@ -50,7 +50,9 @@ def test_the_filter_judges_a_row_the_same_alone_and_in_a_table(small_town):
 
 
 def test_row_numbers_as_ids_tell_a_resurveyed_parcel_from_another_files_first_row(small_town):
-    sales = small_town.sales.unique("parcel_id", maintain_order=True).drop("parcel_id", "address")
+    sales = small_town.sales.unique("parcel_id", maintain_order=True).drop(
+        "parcel_id", "address", "lat", "lon"
+    )
     sales = sales.drop_nulls().with_row_index("Id", 1)
     model = Valuer(effort="quick").fit(sales, "sale_price")
     kept = sales.filter(~pl.col("Id").is_in(model.excluded_["row"].implode())).drop("sale_date")

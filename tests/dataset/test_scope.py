@@ -1,5 +1,6 @@
 """No evidence, no value."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -41,7 +42,9 @@ def test_a_trait_that_no_sale_had_is_flagged_with_a_wide_range(model, parcels):
     odd = model.appraise(parcels.with_columns(flooded=pl.lit("Yes")))
     assert set(odd["flags"]) == {"unlike all the training rows: flooded"}
     assert (odd["high"] > 2.5 * odd["value"]).all()
-    same = parcels.with_columns(flooded=pl.lit("N"), tax_year=2024)
+    same = parcels.with_columns(
+        flooded=pl.lit("N"), tax_year=2024, property_type=pl.lit("Single Family Residence")
+    )
     assert model.appraise(same).equals(model.appraise(parcels))
 
 
@@ -74,3 +77,13 @@ def test_a_slip_in_last_years_total_is_flagged_and_overruled():
     slipped = model.appraise(roll[350:].with_columns(pl.col("assessed_2022") * 10))
     assert slipped["value"].equals(model.appraise(roll[350:])["value"])
     assert slipped["flags"].str.contains("last value is not land plus building").all()
+
+
+def test_blank_and_coded_areas_in_training_leave_the_checks_on(small_town):
+    row, area = pl.int_range(pl.len()), pl.col("living_area")
+    coded = pl.when(row < 12).then(-1).when(row >= 24).then(area).alias("living_area")
+    model = Valuer(effort="quick").fit(small_town.sales.with_columns(coded), "sale_price")
+    parcels = small_town.parcels[:4].with_columns(
+        living_area=pl.Series([-1, 0, 0, -1850]), bedrooms=pl.Series([3, 3, 0, 3]), bathrooms=None
+    )
+    assert np.isnan(model.predict(parcels)).tolist() == [False, False, True, True]

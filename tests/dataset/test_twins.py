@@ -37,3 +37,9 @@ def test_identical_flats_get_identical_values(small_town, count):
     parcels = pl.concat([parcels, parcels[0].with_columns(parcel_id=pl.lit("unsold"))])
     assert np.ptp(model.predict(parcels)) == 0
     assert (folds_of(model.model_, parcels) >= 0).all() == (count == 5)
+
+
+def test_a_sold_home_is_known_by_its_point_though_its_record_has_changed(valuer, sold):
+    sold = sold.drop_nulls("lat")
+    changed = sold.drop("parcel_id").with_columns(pl.col("bedrooms") + 1, style=None)
+    assert np.mean(folds_of(valuer.model_, changed) == folds_of(valuer.model_, sold)) > 0.97

@@ -34,6 +34,7 @@ def test_words_that_do_not_tell_move_no_value():
     [
         ("Was $450,000 now 425k or 1.2 million", "was now or"),
         ("Only four hundred twenty thousand for 3 beds", "only for 3 beds"),
+        ("Asking four fifty or half a mil, no section 8", "asking or no"),
         ("Ask for Zebulon Quartz. Garcia built it", "built it"),
         (
             "Ideal for a Christian couple, no children; big family room",

@@ -41,7 +41,15 @@ def model():
 
 
 @pytest.mark.parametrize(
-    "hidden", [["garage_finish"], ["garage_area", "garage_finish"], ["lat", "lon"], ["zip"], ["a"]]
+    "hidden",
+    [
+        ["garage_finish"],
+        ["garage_area", "garage_finish"],
+        ["lat", "lon"],
+        ["zip"],
+        ["a"],
+        ["lat", "lon", "zip"],
+    ],
 )
 def test_unknown_fields_leave_values_level_and_ranges_true(model, hidden):
     parcels = homes(1500, 1)

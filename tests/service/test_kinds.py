@@ -97,7 +97,10 @@ def test_a_what_if_never_sees_its_own_price(town, model, nameless):
         answer = service.what_if(recorded, changed)
         assert min(sale.distance for sale in answer.comparables) > 0
         assert answer.value == pytest.approx(service.values([recorded])["value"][0], rel=0.005)
-        # Posted with no id and another age, the same home does find its own sale.
-        changed = recorded | {"year_built": recorded["year_built"] - 1}
+        # Posted with no id and another age, two metres off, it does find its own sale.
+        changed = recorded | {
+            "year_built": recorded["year_built"] - 1,
+            "lat": recorded["lat"] + 2e-5,
+        }
         changed.pop("parcel_id", None)
-        assert min(sale.distance for sale in service.explanations([changed])[0].comparables) == 0
+        assert min(sale.distance for sale in service.explanations([changed])[0].comparables) < 3

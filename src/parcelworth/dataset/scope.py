@@ -1,5 +1,6 @@
 """No evidence, no value: the kinds of property that the training table can speak for."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,27 +11,27 @@ from parcelworth.errors import InputError
 from parcelworth.io import as_text, match_names
 from parcelworth.schema import Meaning, Role, Schema
 from parcelworth.schema.cells import keys_of
-from parcelworth.schema.names import words
+from parcelworth.schema.names import tokens, words
 from parcelworth.screening.screen import ScreenedTable
 
 _YES_NO = dict.fromkeys(("n", "no", "f", "false"), "0") | dict.fromkeys(
     ("y", "yes", "t", "true"), "1"
 )
-_OF_THE_RECORD = "sale deed event date year month id row number style"
+_OF_THE_RECORD = {"status", "source", "file", "version", "batch", "split", "valid", "qualified"}
+_YEAR = re.compile(r"(19|20)\d\d")
 _UNITS: dict[Meaning, dict[float, str]] = {
     Meaning.AREA: {10.764: "square feet and square metres"},
     Meaning.LOT: {
+        10.764: "square feet and square metres",
         4047: "square metres and acres",
         10_000: "square metres and hectares",
         43_560: "square feet and acres",
     },
 }
 FEWEST_ROWS = 20  # to say that a whole column has shifted
-ABSURD = 100  # times the largest size on record
-RARE = 0.01
-FEWEST_ZEROS = (
-    5  # in training, zeros or blanks: to show that land sold, or that sizes go unrecorded
-)
+ABSURD = {Meaning.AREA: 100, Meaning.LOT: 10_000}  # times the largest on record
+RARE = 0.005
+FEWEST_CODES = 5
 
 
 @dataclass(frozen=True)
@@ -40,17 +41,22 @@ class Size:
     name: str
     meaning: Meaning
     usual: tuple[float, float, float]  # the 1st, 50th and 99th percentiles
-    largest: float
-    may_be_zero: bool
+    limit: float
+    codes: tuple[float, ...]  # zero or less, but common in training: bare land, or "not known"
+    rooms: list[str]  # counts that show a building, where its area often goes unrecorded
 
-    def faults(self, values: Array) -> dict[int, str]:
+    def faults(self, table: pl.DataFrame) -> dict[int, str]:
+        values = table[self.name].to_numpy()
+        odd = ~np.isin(values, self.codes)
         found = {
             row: f"not valued: {values[row]:,.0f} in {self.name} is impossible"
-            for row in np.flatnonzero((values < 0) | (values > ABSURD * self.largest)).tolist()
+            for row in np.flatnonzero(odd & ((values < 0) | (values > self.limit))).tolist()
         }
-        bare = [] if self.may_be_zero else np.flatnonzero(values == 0).tolist()
+        bare = odd & (values == 0) & (self.meaning == Meaning.AREA)
+        for name in self.rooms:
+            bare &= ~(table[name].to_numpy() > 0)
         why = f"not valued: {self.name} is 0, and no land without a building sold"
-        return found | dict.fromkeys(bare, why)
+        return found | dict.fromkeys(np.flatnonzero(bare).tolist(), why)
 
     def check_unit(self, values: Array) -> None:
         if len(values := values[values > 0]) < FEWEST_ROWS:
@@ -77,7 +83,7 @@ class Scope:
     def fit(cls, screened: ScreenedTable, table: pl.DataFrame) -> "Scope":
         """`table` holds the usable rows."""
         sizes = [_size(screened.schema, table, meaning) for meaning in _UNITS]
-        cells = {k: v for k, v in screened.constants.items() if not _is_of_the_record(k)}
+        cells = {k: v for k, v in screened.constants.items() if not _is_of_the_record(k, v)}
         constants = {name: _keys(pl.Series([cell]))[0] for name, cell in cells.items()}
         classes = [name for name in constants if _is_class(name)]
         return cls([size for size in sizes if size], constants, classes)
@@ -86,8 +92,8 @@ class Scope:
         """Why rows get no value. A whole column in another unit stops the run."""
         found: dict[int, str] = {}
         for size in self.sizes:
-            size.check_unit(values := table[size.name].to_numpy())
-            found |= size.faults(values)
+            size.check_unit(table[size.name].to_numpy())
+            found |= size.faults(table)
         for name, differs in self._differences(cells, self.classes).items():
             why = f"not valued: in training, {name} was always '{self.constants[name]}'"
             found |= dict.fromkeys(differs.arg_true(), why)
@@ -103,7 +109,7 @@ class Scope:
     def _differences(self, cells: pl.DataFrame, names: list[str]) -> dict[str, pl.Series]:
         cells = match_names(cells, names) if names else cells
         present = (name for name in names if name in cells.columns)
-        return {name: _keys(cells[name]) != self.constants[name] for name in present}
+        return {name: _differs(_keys(cells[name]), self.constants[name]) for name in present}
 
 
 def _keys(cells: pl.Series) -> pl.Series:
@@ -116,27 +122,32 @@ def _is_class(name: str) -> bool:
     )
 
 
-def _is_of_the_record(name: str) -> bool:
+def _is_of_the_record(name: str, cell: str) -> bool:
     """Such a column differs from one extract to the next, whatever the property."""
-    return words(name).has(_OF_THE_RECORD)
+    said = words(name)
+    labels = said.only("id row number code") or not _OF_THE_RECORD.isdisjoint(tokens(name))
+    return labels or said.has("sale deed event date year month") or bool(_YEAR.fullmatch(cell))
+
+
+def _differs(keys: pl.Series, usual: str) -> pl.Series:
+    """A longer or shorter spelling of a word, such as `res` for `residential`, is no difference."""
+    if not any(map(str.isalpha, usual)):
+        return keys != usual
+    shorter = [usual[:end] for end in range(2, len(usual))]
+    return ~(keys.str.starts_with(usual) | keys.is_in(shorter))
 
 
 def _size(schema: Schema, table: pl.DataFrame, meaning: Meaning) -> Size | None:
-    name = next(
-        (c.name for c in schema.named(Role.NUMBER) if c.name == schema.meaning(meaning)), None
-    )
-    if name is None or not (known := (values := table[name].to_numpy())[values > 0]).size:
+    numbers = [column.name for column in schema.named(Role.NUMBER)]
+    if (name := schema.meaning(meaning) or "") not in numbers:
         return None
-    if np.mean(values < 0) >= RARE:  # a code for "not known", then
+    values = table[name].to_numpy()
+    if not (values > 0).any():
         return None
-    low, middle, high, largest = np.quantile(known, [0.01, 0.5, 0.99, 0.999]).tolist()
-    zero_seen = meaning == Meaning.LOT or np.sum(~(values > 0)) >= max(
-        FEWEST_ZEROS, RARE / 2 * len(values)
-    )
-    return Size(
-        name,
-        meaning,
-        (low, middle, high),
-        max(largest, 1.0) * (100 if meaning == Meaning.LOT else 1),
-        bool(zero_seen),
-    )
+    low, middle, high, largest = np.quantile(values[values > 0], [0.01, 0.5, 0.99, 0.999]).tolist()
+    enough = max(FEWEST_CODES, RARE * len(values))
+    figures, counts = np.unique(values[values <= 0], return_counts=True)
+    counted = map(schema.meaning, (Meaning.ROOMS, Meaning.BEDROOMS, Meaning.BATHROOMS))
+    rooms = [k for k in counted if k and k in numbers] if np.isnan(values).sum() >= enough else []
+    codes = tuple(figures[counts >= enough].tolist())
+    return Size(name, meaning, (low, middle, high), largest * ABSURD[meaning], codes, rooms)

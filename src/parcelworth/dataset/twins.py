@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 CROWD = 8  # more identical homes than this are a market of their own, which no one price moves
 TELLING = 0.9
+ANY = np.uint64(1)  # in place of a hash, where the coordinates alone tell homes apart
+SAME_POINT = 1.0
 APART = 1e9  # farther than any two sites
 
 
@@ -54,6 +56,9 @@ class Twins:
         )
         sites = rows.take(first)
         hashes = np.where(by_rest[first], *_descriptions(sites, improvements))
+        if rows.xy is not None and len(lone := _lone_sites(sites)) >= TELLING * len(sites):
+            sites = sites.take(np.concatenate([np.arange(len(sites)), lone]))
+            hashes = np.concatenate([hashes, np.full(len(lone), ANY)])
         keys, position = np.unique(hashes, return_inverse=True)
         groups = np.where(size[group] <= CROWD, leader[group], UNKNOWN_PARCEL)
         return cls(improvements, keys, _points(position, sites), sites.parcel, groups)
@@ -61,12 +66,14 @@ class Twins:
     def match(self, rows: Dataset, reach: Array) -> tuple[Array, Array | None]:
         """Each row's sold twin within `reach`, if any; and coordinates, moved to the twin's."""
         parcel, xy = np.full(len(rows), UNKNOWN_PARCEL), None if rows.xy is None else rows.xy.copy()
-        for hashes in _descriptions(rows, self.improvements):
+        anything = np.full(len(rows), ANY), np.minimum(reach, SAME_POINT)
+        described = ((hashes, reach) for hashes in _descriptions(rows, self.improvements))
+        for hashes, within in (anything, *described):  # the last match stands
             position = np.searchsorted(self.keys, hashes).clip(max=len(self.keys) - 1)
             if not len(alike := np.flatnonzero(self.keys[position] == hashes)):
                 continue
             distance, site = self._tree.query(_points(position, rows)[alike])
-            near = distance <= reach[alike]
+            near = distance <= within[alike]
             alike, site = alike[near], site[near]
             parcel[alike] = self.site_parcels[site]
             if xy is not None:
@@ -97,6 +104,13 @@ def _descriptions(rows: Dataset, improvements: list[str]) -> tuple[Array, Array]
     """Hashes without the improvements, and with them. Neither has the coordinates."""
     rows = replace(rows, xy=None)
     return fingerprints(rows.without(improvements)), fingerprints(rows)
+
+
+def _lone_sites(sites: Dataset) -> Array:
+    assert sites.xy is not None
+    located = np.flatnonzero(~np.isnan(sites.xy[:, 0]))
+    _, first, count = np.unique(sites.xy[located], axis=0, return_index=True, return_counts=True)
+    return located[first[count == 1]]
 
 
 def _points(position: Array, rows: Dataset) -> Array:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from parcelworth.dataset.dataset import LOCATION, Array, Dataset, learned, number, sample
+from parcelworth.features.standardizer import Standardizer
 
 if TYPE_CHECKING:
     from scipy.spatial import KDTree
@@ -28,7 +29,7 @@ class Locator:
         assert rows.xy is not None
         located = ~np.isnan(rows.xy[:, 0])
         xy, codes = rows.xy[located], rows.matrix(rows.places, np.int32)[located]
-        self.middle_ = _medoids(xy, np.ones(len(xy), int), 2)[1]
+        self.middle_ = _typical_site(rows.take(located), y[located])
         self.centres_ = {
             name: _medoids(xy, column, rows.features[name].levels)
             for name, column in zip(rows.places, codes.T, strict=True)
@@ -60,6 +61,21 @@ class Locator:
         from scipy.spatial import KDTree
 
         return KDTree(self.sites_)
+
+
+def _typical_site(rows: Dataset, y: Array) -> Array:
+    """Where prices are at their usual level, both as they are and for the homes' size and age."""
+    from scipy.spatial import KDTree
+
+    some = sample(len(rows), 5000)
+    rows, y = rows.take(some), y[some]
+    assert rows.xy is not None
+    traits = np.nan_to_num(Standardizer().fit(rows).scores(rows))
+    design = np.column_stack([np.ones(len(y)), traits])
+    levels = np.column_stack([y, y - design @ np.linalg.lstsq(design, y)[0]])
+    nearest = KDTree(rows.xy).query(rows.xy, min(30, len(y)))[1]
+    gaps = np.abs(np.median(levels[nearest], axis=1) - np.median(levels, axis=0)).sum(axis=1)
+    return rows.xy[np.argmin(gaps[nearest[:, :10]].mean(axis=1))]
 
 
 def _medoids(xy: Array, codes: Array, levels: int) -> Array:

@@ -16,7 +16,7 @@ class Reconciliation:
     total: str
     parts: list[str]  # land and building, of the same year
     earlier: str | None  # the total of the year before
-    slip: float = 3.0  # a total this many times more, or less, than its parts
+    slip: float = 2.0  # a total this many times more, or less, than its parts
     adds_up_: bool = learned()
 
     def fit_transform(self, rows: Dataset, y: Array) -> Dataset:

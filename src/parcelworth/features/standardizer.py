@@ -72,6 +72,8 @@ class Standardizer:
 
     def scores(self, rows: Dataset) -> Array:
         """With NaN for blanks. Shape (rows, names)."""
+        if not self.names_:
+            return np.empty((len(rows), 0))
         return np.clip((self._logged(rows) - self.mean_) / self.spread_, self.low_, self.high_)
 
 

@@ -160,9 +160,9 @@ class ApplicabilityDomain:
         if self.box is not None and rows.xy is not None:
             beyond = np.maximum(rows.xy - self.box[1], self.box[0] - rows.xy).max(axis=1)
             beyond /= np.ptp(self.box, axis=0).max() + 1e-9
-            if located.sum() >= FEWEST_ROWS and (beyond[located] > ELSEWHERE).all():
+            if located.sum() >= FEWEST_ROWS and np.mean(beyond[located] > ELSEWHERE) > 0.9:
                 raise InputError(
-                    "Every parcel lies far from the training rows. Check that latitude and "
+                    "Nearly every parcel lies far from the training rows. Check that latitude and "
                     "longitude are not swapped, and have the signs and the projection of training."
                 )
             yield OUTSIDE, LOCATION, beyond > 0.05, (self.location + 0.1) ** 2 * 5 * beyond

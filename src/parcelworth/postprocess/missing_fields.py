@@ -1,6 +1,7 @@
 """What unknown fields cost, measured by hiding them from sales that a fit had left out."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from parcelworth.training.cross_fit import ErrorSample
 from parcelworth.training.ensemble import Ensemble
 
 TRIALS = 2000
+PAIRED = 4  # two fields that stand in for each other cost little apart, and much together
 SINGLED_OUT = 12  # the weightiest fields each get a cost of their own
 
 
@@ -55,9 +57,13 @@ class MissingFields:
             spread = terms @ costs + np.mean(shift**2) / 10 + 1e-12
 
         residual, size = errors.residual[trials] - shift, calibration.size(prediction.diagnostics)
-        for factor in np.geomspace(0.5, 2, 15):
+        stakes = (
+            terms @ costs / (terms @ costs + size**2) + 1e-9
+        )  # where the factor makes a difference
+        for factor in np.geomspace(0.4, 2.5, 25):
             interval = calibration.errors.interval(size, factor * terms @ costs)
-            if np.mean((interval.low <= residual) & (residual <= interval.high)) >= COVERAGE:
+            covered = (interval.low <= residual) & (residual <= interval.high)
+            if np.average(covered, weights=stakes) >= COVERAGE:
                 break
         return replace(fitted, costs=factor * costs)
 
@@ -76,7 +82,8 @@ class MissingFields:
         placeless = np.all([unmapped, *(rows.features[k].values == 0 for k in rows.places)], axis=0)
         location = [unmapped & (not self.often_unmapped), placeless]
         wordless = [np.diff(terms.indptr) == 0 for terms in rows.texts.values()]
-        many = [minor, share**2, share**4]
+        pairs = (a * b for a, b in combinations(unknown.T[:PAIRED], 2))
+        many = [minor, share**2, share**4, *pairs]
         return np.column_stack([unknown[:, :SINGLED_OUT], *many, *location, *wordless])
 
 

@@ -12,7 +12,10 @@ _STRUCK = (
     r"\S+@\S+|(?:https?://|www\.)\S+",
     # Whoever is to be called, or is given a title, is a person.
     r"\b(?:call|contact|text|email|ask for|agent|realtor|broker|listed by|courtesy of|owned by"
+    r"|seller|owner"
     r"|mr|mrs|ms|dr)\b[.:]?(?: +\pL+){1,2}",
+    r"\bsec(?:tion)?\.? ?8\b",
+    rf"\b(?:{_NUMBERS})[ -]+(?:{_NUMBERS})\b|\b\d'?s\b|\b(?:\d|half a|a) ?(?:mil|lakhs?|crores?)\b",
     # Any figure but a single digit may be a price, and so may that beside a sign or a multiplier.
     r"[$€£]\s*\d\S*|\w*\d[\w.,]*\d\w*|\d\s*(?:k|m|mil|mio|million)\b",
     rf"\b(?:(?:{_NUMBERS})[ -]+)*(?:hundreds?|thousands?|millions?|grand)\b"

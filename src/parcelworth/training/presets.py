@@ -108,6 +108,7 @@ def sales_trees(
 
     def trees(name: str, on: str, rate: float, rounds: int) -> BoostedTrees:
         params = tree_params(count, rate * haste) | {"min_data_in_leaf": 12, "lambda_l2": 20.0}
+        params |= {"path_smooth": 30}
         return BoostedTrees(name, on, params, rounds * care, patience=None, huber=5)
 
     after = [trees("trees", local, 0.03, 250), trees("level trees", MARKET, 0.04, 300)]
