@@ -22,6 +22,8 @@ from parcelworth.training.pipeline import Pipeline
 from parcelworth.training.presets import PRESETS
 from parcelworth.training.recipe import Recipe
 
+from helpers import listings
+
 pytestmark = pytest.mark.usefixtures("one_thread")
 
 
@@ -70,7 +72,16 @@ def test_no_feature_made_from_targets_knows_its_own_rows(make):
             chance = 4 / np.sqrt(known.sum())
             # A row's price lifts the trend around it, which lowers its neighbours' residuals.
             lowest = -0.2 if name == "(neighbours' residual)" else -chance
-            assert lowest < echo < chance, name
+            # The trend's own parts are fitted to the row, and echo it by their leverage.
+            highest = 0.1 if name == "(all but improvements)" else chance
+            assert lowest < echo < highest, name
+
+
+def test_no_member_loses_to_the_trend_on_a_table_of_one_column():
+    """There, a leave-one-out feature would tell trees each row's own residual."""
+    sales = listings(3200, worth=0.4).drop("remarks")
+    errors = {k: v["error"] for k, v in Valuer().fit(sales, "price").metrics_["members"].items()}
+    assert max(errors.values()) < 1.05 * errors["trend"]
 
 
 @pytest.mark.parametrize("make", [small_table, roll_table])

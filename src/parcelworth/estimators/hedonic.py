@@ -134,7 +134,8 @@ class HedonicModel(Estimator):
                 )
         market = self.index_(rows.time) if self.index_ and rows.time is not None else np.zeros(1)
         rises = int(any(feature.direction for feature in features.values()))
-        level = correction - self.typical_ - market
+        # Not the leave-one-out level: set against a row's columns, that gives away its price.
+        level = effects.sum(axis=1) - market
         features[LEVEL] = number(level, direction=rises)
         if rises:  # apart, since only the first of these must raise an estimate
             worth = improved(rows.with_features(features))
