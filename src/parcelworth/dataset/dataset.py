@@ -43,6 +43,10 @@ class Feature:
     effect: Array | None = None  # its part in the trend, if it has a direction
 
     @property
+    def blank(self) -> Array:
+        return self.values == 0 if self.levels else np.isnan(self.values)
+
+    @property
     def is_place(self) -> bool:
         return self.levels > 0 and self.sources == (LOCATION,)
 
@@ -121,6 +125,20 @@ class Dataset:
     def estimate(self, name: str | None) -> Array:
         """An earlier estimator's estimate, or zero when there is none to build on."""
         return np.zeros(len(self)) if name is None else self.estimates[name]
+
+    @property
+    def located(self) -> Array:
+        """Which rows have coordinates."""
+        return np.zeros(len(self), bool) if self.xy is None else ~np.isnan(self.xy[:, 0])
+
+    @property
+    def effects(self) -> dict[str, Array]:
+        """What the trend gives for each improvement."""
+        return {name: f.effect for name, f in self.features.items() if f.effect is not None}
+
+    def written(self, column: str) -> Array:
+        """Which rows have any known term in a column of prose."""
+        return np.diff(self.texts[column].indptr) > 0
 
     @property
     def numbers(self) -> list[str]:

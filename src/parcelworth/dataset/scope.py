@@ -62,11 +62,9 @@ class Size:
         if len(values := values[values > 0]) < FEWEST_ROWS:
             return
         (low, middle, high), median = self.usual, float(np.median(values))
-        factor, units = min(
-            _UNITS[self.meaning].items(),
-            key=lambda unit: abs(abs(np.log(median / middle)) - np.log(unit[0])),
-        )
-        if abs(abs(np.log(median / middle)) - np.log(factor)) < 0.6 and not low <= median <= high:
+        shift = abs(np.log(median / middle))
+        gap, units = min((abs(shift - np.log(k)), v) for k, v in _UNITS[self.meaning].items())
+        if gap < 0.6 and not low <= median <= high:
             raise InputError(
                 f"'{self.name}' has a median of {median:,.4g} here, and had {middle:,.5g} in "
                 f"training. That is the gap between {units}: give it in the unit of training."

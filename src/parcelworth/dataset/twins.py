@@ -108,7 +108,7 @@ def _descriptions(rows: Dataset, improvements: list[str]) -> tuple[Array, Array]
 
 def _lone_sites(sites: Dataset) -> Array:
     assert sites.xy is not None
-    located = np.flatnonzero(~np.isnan(sites.xy[:, 0]))
+    located = np.flatnonzero(sites.located)
     _, first, count = np.unique(sites.xy[located], axis=0, return_index=True, return_counts=True)
     return located[first[count == 1]]
 

@@ -118,7 +118,7 @@ class GaussianProcess(Estimator):
         bends = apportion(bends, self._rising(points) - self._curved(points))
         amounts = np.column_stack([points * self.line_ + bends, self._mapped(rows)])
         reasons = rows.credit([*self.inputs_.sources, MAP], amounts)
-        if effects := {k: f.effect for k, f in rows.features.items() if f.effect is not None}:
+        if effects := rows.effects:
             parts = (
                 np.column_stack(list(effects.values()))
                 * self.line_[0]

@@ -179,8 +179,7 @@ def _fit_ridge(
 
 def improved(rows: Dataset) -> Array:
     """What the trend gives for all the improvements together."""
-    effects = (f.effect for f in rows.features.values() if f.effect is not None)
-    return sum(effects, np.zeros(len(rows)))
+    return sum(rows.effects.values(), np.zeros(len(rows)))
 
 
 @dataclass
@@ -199,6 +198,5 @@ class Slack(Estimator):
         return -self.share * improved(rows)
 
     def reasons(self, rows: Dataset, exact: bool) -> Reasons:
-        features = rows.features.items()
-        amounts = {name: -self.share * f.effect for name, f in features if f.effect is not None}
-        return rows.credit(list(amounts), np.array(list(amounts.values())).T)
+        effects = rows.effects
+        return rows.credit(list(effects), -self.share * np.array(list(effects.values())).T)

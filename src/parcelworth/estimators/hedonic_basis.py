@@ -69,7 +69,7 @@ class Basis:
         few = (name for name in rows.categories if rows.features[name].levels <= MOST_LEVELS)
         levels = {name: one_hot_table(rows.features[name]) for name in few}
         fine = coarse = months = None
-        if rows.xy is not None and (located := np.count_nonzero(~np.isnan(rows.xy[:, 0]))) > 20:
+        if rows.xy is not None and (located := rows.located.sum()) > 20:
             fine = RadialBasis.fit(rows.xy, int(np.clip(located / 12, 8, 120)))
             coarse = RadialBasis.fit(rows.xy, int(np.clip(located / 40, 3, 16)))
         if rows.time is not None and (span := np.ptp(rows.time)) > 0:

@@ -70,8 +70,7 @@ class Kernel:
         """The estimate if the first trait were each of `anchors`: (properties, anchors)."""
         gaps = self._gaps(neighbourhood)
         covariance = self._covariance(neighbourhood, self._ranges(gaps))
-        sides = np.stack([covariance[:, 1:, 0], neighbourhood.residual[:, 1:]], axis=2)
-        weights, dual = np.linalg.solve(covariance[:, 1:, 1:], sides).transpose(2, 0, 1)
+        weights, dual = _solved(covariance, neighbourhood)
         traits = neighbourhood.traits[:, 1:] * self.trait_scales
         along = traits[:, None, :, 0] - anchors[:, :, None] * self.trait_scales[0]
         moved = np.repeat(gaps[:, :, :1, 1:], anchors.shape[1], axis=2)
@@ -84,8 +83,7 @@ class Kernel:
         gaps = self._gaps(neighbourhood)
         ranges = self._ranges(gaps)
         covariance = self._covariance(neighbourhood, ranges)
-        sides = np.stack([covariance[:, 1:, 0], neighbourhood.residual[:, 1:]], axis=2)
-        weights, dual = np.linalg.solve(covariance[:, 1:, 1:], sides).transpose(2, 0, 1)
+        weights, dual = _solved(covariance, neighbourhood)
         mean, variance = _estimate(covariance, weights, neighbourhood)
         error = neighbourhood.residual[:, 0] - mean
         robust_weight = (FREEDOM + 1) / (FREEDOM * variance + error**2)
@@ -134,6 +132,12 @@ class Kernel:
         noise = np.where(neighbourhood.allowed, self.noise(neighbourhood.level), SILENCED)
         covariance[:, diagonal, diagonal] = self.sizes.sum() + noise
         return covariance
+
+
+def _solved(covariance: Array, neighbourhood: Neighbourhood) -> Array:
+    """The neighbours' kriging weights, and their dual coefficients."""
+    sides = np.stack([covariance[:, 1:, 0], neighbourhood.residual[:, 1:]], axis=2)
+    return np.linalg.solve(covariance[:, 1:, 1:], sides).transpose(2, 0, 1)
 
 
 def _estimate(covariance: Array, weights: Array, neighbourhood: Neighbourhood) -> Estimate:

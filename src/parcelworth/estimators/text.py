@@ -33,8 +33,8 @@ class TextEffects(Estimator):
             coefficients = self._ridge(terms[fold != k], target[fold != k])
             left_out[fold == k] = terms[fold == k] @ coefficients
             self.coefficients_ += coefficients / FOLDS
-        self.centre_ = float(left_out.sum() / max(self._written(rows).sum(), 1))
-        left_out -= self.centre_ * self._written(rows)
+        self.centre_ = float(left_out.sum() / max(rows.written(self.column).sum(), 1))
+        left_out -= self.centre_ * rows.written(self.column)
         agreement = left_out * target
         convincing = agreement.sum() > CONVINCING * np.linalg.norm(agreement)
         trust = agreement.sum() / (left_out @ left_out) if convincing else 0.0
@@ -42,7 +42,9 @@ class TextEffects(Estimator):
         return left_out * trust
 
     def predict(self, rows: Dataset) -> Array:
-        return rows.texts[self.column] @ self.coefficients_ - self.centre_ * self._written(rows)
+        return rows.texts[self.column] @ self.coefficients_ - self.centre_ * rows.written(
+            self.column
+        )
 
     def reasons(self, rows: Dataset, exact: bool) -> Reasons:
         return {self.column: self.predict(rows)}
@@ -53,9 +55,6 @@ class TextEffects(Estimator):
     def corrected(self, rows: Dataset, correction: Array) -> Dataset:
         made = {f"(words of {self.column})": number(correction, self.column)}
         return super().corrected(rows, correction).with_features(made)
-
-    def _written(self, rows: Dataset) -> Array:
-        return np.diff(rows.texts[self.column].indptr) > 0
 
     def _ridge(self, terms: "csr_array", target: Array) -> Array:
         from scipy.sparse.linalg import lsqr

@@ -12,7 +12,7 @@ TOGETHER = 0.9  # the Jaccard index of two conditions that are one
 
 
 def blank_in(feature: Feature) -> Array:
-    return feature.values == 0 if feature.levels else np.isnan(feature.values) & ~zero_in(feature)
+    return feature.blank if feature.was_zero is None else feature.blank & ~feature.was_zero
 
 
 def zero_in(feature: Feature) -> Array:

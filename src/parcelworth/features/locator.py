@@ -27,7 +27,7 @@ class Locator:
 
     def fit_transform(self, rows: Dataset, y: Array) -> Dataset:
         assert rows.xy is not None
-        located = ~np.isnan(rows.xy[:, 0])
+        located = rows.located
         xy, codes = rows.xy[located], rows.matrix(rows.places, np.int32)[located]
         self.middle_ = _typical_site(rows.take(located), y[located])
         self.centres_ = {
@@ -41,7 +41,7 @@ class Locator:
 
     def transform(self, rows: Dataset) -> Dataset:
         assert rows.xy is not None
-        xy, placed = rows.xy.copy(), ~np.isnan(rows.xy[:, 0])
+        xy, placed = rows.xy.copy(), rows.located
         made = {STAND_IN: number(~placed, LOCATION)}
         for name, centres in reversed(self.centres_.items()):
             if not placed.all():

@@ -77,7 +77,6 @@ class ApplicabilityDomain:
             if not feature.levels and (known := ~np.isnan(feature.values[some])).any():
                 spread = _asinh(feature.values[some][known]).std() + 1e-9
                 limits[:] = *_robust_ends(_asinh(feature.values), spread), spread
-        blank = [f.values == 0 if f.levels else np.isnan(f.values) for f in features]
         place = rows.telling_place
         counts = np.zeros(0, int)
         if place:
@@ -90,7 +89,7 @@ class ApplicabilityDomain:
         return cls(
             names=names,
             importance=np.array([importance.get(f.sources[0], 0.0) for f in features]),
-            blank_shares=np.array([mask.mean() for mask in blank]),
+            blank_shares=np.array([feature.blank.mean() for feature in features]),
             low=ranges[:, 0],
             high=ranges[:, 1],
             spread=ranges[:, 2],
@@ -99,7 +98,7 @@ class ApplicabilityDomain:
             box=None
             if rows.xy is None
             else np.array([np.nanmin(rows.xy, 0), np.nanmax(rows.xy, 0)]),
-            unmapped=1.0 if rows.xy is None else float(np.isnan(rows.xy[:, 0]).mean()),
+            unmapped=float(np.mean(~rows.located)),
             remote_distance=float(np.nanquantile(reach, 0.99, method="lower")),
             place=place,
             place_counts=counts,
@@ -114,7 +113,7 @@ class ApplicabilityDomain:
         )
         values = rows.matrix(self.names, np.float64)
         blank = np.isnan(values) | ((values == 0) & (self.unseen > 0))
-        located = np.zeros(len(rows), bool) if rows.xy is None else ~np.isnan(rows.xy[:, 0])
+        located = rows.located
         variance, found = np.zeros(len(rows)), dict[int, dict[str, list[str]]]()
         for flag, name, where, added in self._checks(rows, diagnostics, values, blank, located):
             variance += np.where(where, added, 0.0)

@@ -44,7 +44,7 @@ class MissingFields:
             for name, feature in rows.features.items()
         }
         weights = dict(sorted(weights.items(), key=lambda pair: -pair[1]))
-        unmapped = rows.xy is not None and np.isnan(rows.xy[:, 0]).mean() >= RARE
+        unmapped = mapped and np.mean(~rows.located) >= RARE
         fitted, rng = cls(blanks, weights, bool(unmapped), np.zeros(0)), np.random.default_rng(0)
 
         trials = np.resize(rng.permutation(len(errors.positions)), TRIALS)
@@ -78,10 +78,10 @@ class MissingFields:
         weight = np.array(list(self.importance.values()))
         minor = unknown[:, SINGLED_OUT:] @ weight[SINGLED_OUT:] ** 2
         share = unknown @ weight / (weight.sum() + 1e-12)
-        unmapped = np.zeros(len(rows), bool) if rows.xy is None else np.isnan(rows.xy[:, 0])
+        unmapped = ~rows.located & (rows.xy is not None)
         placeless = np.all([unmapped, *(rows.features[k].values == 0 for k in rows.places)], axis=0)
         location = [unmapped & (not self.often_unmapped), placeless]
-        wordless = [np.diff(terms.indptr) == 0 for terms in rows.texts.values()]
+        wordless = [~rows.written(column) for column in rows.texts]
         pairs = (a * b for a, b in combinations(unknown.T[:PAIRED], 2))
         many = [minor, share**2, share**4, *pairs]
         return np.column_stack([unknown[:, :SINGLED_OUT], *many, *location, *wordless])

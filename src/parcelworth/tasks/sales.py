@@ -46,7 +46,7 @@ class Sales(Task):
 
     def engine(self, training: TrainingSet, preset: presets.Preset) -> Recipe:
         rows, scale, count = training.rows, training.scale, len(training.rows)
-        mapped = 0 if rows.xy is None else int(np.count_nonzero(~np.isnan(rows.xy[:, 0])))
+        mapped = int(rows.located.sum())
         located, large = mapped >= presets.FEWEST_LOCATED, count > preset.large_rows
         local = "kriging" if located else "places"
         before, after = presets.sales_trees(count, "slack", preset, mapped > 0.7 * count)

@@ -12,10 +12,6 @@ VACANT = "(vacant land)"
 EARLIEST_YEAR, LATEST_YEAR = 1500, 2200
 
 
-def _blank(feature: Feature) -> Array:
-    return feature.values == 0 if feature.levels else np.isnan(feature.values)
-
-
 @dataclass
 class VacantLand(Fitted):
     """Where there is no floor area, a blank building figure is zero, or a level of its own.
@@ -50,13 +46,13 @@ class VacantLand(Fitted):
             values, levels = feature.values, feature.levels
             if levels:  # "none" goes in before the code for new levels, which stays last
                 values, levels = values + (values == levels - 1), levels + 1
-            values = np.where(vacant & _blank(feature), levels - 2 if levels else 0, values)
+            values = np.where(vacant & feature.blank, levels - 2 if levels else 0, values)
             made[name] = replace(feature, values=values, levels=levels)
         return rows.with_features(made)
 
 
 def _is_of_building(feature: Feature, vacant: Array) -> bool:
-    blank = _blank(feature)
+    blank = feature.blank
     if feature.is_place or vacant.all() or not vacant.any():
         return False
     if blank[vacant].mean() < 0.9 or blank[~vacant].mean() > 0.5:
@@ -109,7 +105,7 @@ class FillByPlace(Fitted):
                     values = or_else(values, medians[j][rows.features[place].values])
                 filled[name] = or_else(values, overall)
         for name, mode in self.modes_.items():
-            filled[name] = np.where(_blank(rows.features[name]), mode, rows.features[name].values)
+            filled[name] = np.where(rows.features[name].blank, mode, rows.features[name].values)
         return rows.with_features(
             {name: replace(rows.features[name], values=values) for name, values in filled.items()}
         )
